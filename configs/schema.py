@@ -1,0 +1,78 @@
+"""Every setting of harda, with its type and its default."""
+
+from typing import Annotated, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
+
+Modality = Literal["imu", "csi", "image"]
+
+
+def _split_commas(value: object) -> object:
+    return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas), Field(min_length=1)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class IIMTSettings(Strict):
+    alpha: PositiveFloat = 0.75  # of the Beta distribution that mixing weights come from
+    views: PositiveInt = 2  # K
+    temperature: PositiveFloat = 0.5  # T
+    inter_mixup: bool = True  # false: no mixing across domains, so the adversary sees unmixed samples
+    inter_weight: NonNegativeFloat = 1.0
+    domain_weight: NonNegativeFloat = 1.0
+    feature_weight: NonNegativeFloat = 1.0
+    source_weight: NonNegativeFloat = 1.0
+    target_weight: NonNegativeFloat = 1.0  # reached at the last step, from 0
+
+
+class Settings(Strict):
+    """How one model is trained. What is None is chosen from the backbone and the size of the source."""
+
+    method: str = "iimt"
+    backbone: str | None = None
+    recipe: Literal["auto", "paper"] = "auto"
+    seed: Annotated[NonNegativeInt, Field(lt=2**63)] = 0
+    steps: Annotated[PositiveInt, Field(le=10_000_000)] | None = None
+    batch_size: Annotated[int, Field(ge=2, le=65_536)] | None = None
+    learning_rate: PositiveFloat | None = None
+    weight_decay: NonNegativeFloat = 0.01
+    scaling_sd: NonNegativeFloat = 0.1
+    device: str = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    checkpoint_seconds: NonNegativeFloat = 30.0
+    iimt: IIMTSettings = IIMTSettings()
+
+
+class RunSettings(Settings):
+    """A run's `config.toml`: the settings and the data they were used on."""
+
+    data: str | None = None
+    source: Names
+    target: str
+
+
+class DatasetPreset(Strict):
+    """How recordings become windows, and the backbone that suits them."""
+
+    backbone: str = "cnn"
+    modality: Modality | None = None
+    window_seconds: PositiveFloat | None = None  # None: the data arrives as windows
+    stride_seconds: PositiveFloat | None = None
+    # "last": the label of the last sample. "all": the label that every sample has. A share: the label of more than it.
+    label: Literal["last", "all"] | Annotated[float, Field(ge=0.5, lt=1)] = "last"
+    drop_unlabelled: bool = False
+    null_class: str | None = None

@@ -1,0 +1,22 @@
+"""Make an activity-recognition model work on a new person, device or room, without labels from there."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from harda.errors import HardaError
+
+if TYPE_CHECKING:
+    from harda.adapter import Adapter, load
+    from harda.data.store import Dataset
+
+__version__ = "0.1.0"
+__all__ = ["Adapter", "Dataset", "HardaError", "load"]
+
+# Imported on first use, so that `harda --help` and `harda prepare` do not wait for torch.
+_HOMES = {"Adapter": "harda.adapter", "load": "harda.adapter", "Dataset": "harda.data.store"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'harda' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,105 @@
+"""The files of a folder, a zip or a tar archive, one at a time and without unpacking to disk."""
+
+import io
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harda.errors import HardaError
+
+MOST_BYTES_A_FILE = 2**31
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file whose name matched. It can be read until the next one is asked for."""
+
+    archive: Path
+    name: str
+    match: re.Match[str]
+    size: int
+    _open: Callable[[], Any]
+
+    def __str__(self) -> str:
+        return f"{self.name} in {self.archive}"
+
+    def read(self) -> bytes:
+        if self.size > MOST_BYTES_A_FILE:
+            raise HardaError(f"{self} is over the limit of {MOST_BYTES_A_FILE >> 30} GiB a file.")
+        with _named_damage(self.archive), self._open() as file:
+            return file.read()
+
+
+def members(path: Path, pattern: str) -> Iterator[Member]:
+    """The files under `path` whose paths end in `pattern`, in any letter case. A tar archive keeps its own order."""
+    ending = re.compile(f"(?:^|/)(?:{pattern})$", re.IGNORECASE)
+    seen: dict[str, str] = {}
+    with _named_damage(path):
+        for name, size, open_file in _listing(path):
+            if not (match := ending.search(name)) or "__MACOSX" in name:
+                continue
+            if (twin := seen.setdefault(match[0].lower().lstrip("/"), name)) != name:
+                raise HardaError(f"{path} holds both {twin} and {name}. Pass the folder of one copy.")
+            yield Member(path, name, match, size, open_file)
+
+
+def _listing(path: Path) -> Iterator[tuple[str, int, Callable[[], Any]]]:
+    if not path.exists():
+        raise HardaError(f"{path} does not exist. Pass a folder or an archive.")
+    if path.is_dir():
+        for file in sorted(file for file in path.rglob("*") if file.is_file()):
+            yield file.relative_to(path).as_posix(), file.stat().st_size, partial(file.open, "rb")
+    elif path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            for info in sorted(archive.infolist(), key=lambda info: info.filename):
+                yield info.filename, info.file_size, partial(archive.open, info)
+    elif path.name.lower().endswith((".tar", ".tar.gz", ".tgz")):
+        with tarfile.open(path) as tar:
+            for entry in tar:
+                if entry.isfile():
+                    yield entry.name, entry.size, partial(tar.extractfile, entry)
+    else:
+        yield path.name, path.stat().st_size, partial(path.open, "rb")
+
+
+@contextmanager
+def _named_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
+        raise HardaError(f"{path} is cut off or damaged ({error}). Download or copy it again.") from error
+
+
+def read_numbers(member: Member, content: bytes, columns: int, delimiter: str | None = None) -> np.ndarray:
+    """A table of numbers with no header, (rows, columns) in float64. A fault names its line."""
+    text = content.decode("utf-8-sig", errors="replace")
+    lines = {number: line for number, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip(" ,\t\n")}
+    if not lines:
+        raise HardaError(f"{member} is empty. Restore it from the original data set.")
+    try:
+        table = np.loadtxt(lines.values(), delimiter=delimiter, ndmin=2, comments=None)
+        if table.shape[1] == columns and not np.isinf(table).any():
+            return table
+    except ValueError:
+        pass
+    number, fault = next((n, fault) for n, line in lines.items() if (fault := _fault(line, columns, delimiter)))
+    raise HardaError(f"{member}, line {number}: {fault}. Restore the file from the original data set.")
+
+
+def _fault(line: str, columns: int, delimiter: str | None) -> str | None:
+    if (found := len(line.split(delimiter))) != columns:
+        return f"{found} columns where {columns} are expected"
+    try:
+        infinite = np.isinf(np.loadtxt([line], delimiter=delimiter, comments=None)).any()
+    except ValueError as error:
+        return str(error).replace("row 0, ", "").rstrip(".")
+    return "a value is infinite" if infinite else None

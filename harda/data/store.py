@@ -1,0 +1,194 @@
+"""The data set file: each signal once, and an index of windows. docs/formats.md gives the layout."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from harda.configs.schema import DatasetPreset, Strict
+from harda.data.recording import UNLABELLED, Part, Recording, Split
+from harda.data.windows import Windows, WindowSpec, window_labels, window_starts
+from harda.errors import HardaError
+from harda.files import whole_file
+
+FORMAT = "harda-dataset"
+FORMAT_VERSION = 1
+MOST_BYTES_HELD = 512 * 2**20  # a larger selection of signals stays on disk, and is read window by window
+
+
+@dataclass
+class Prepared:
+    """What a reader hands to the store. `parts` may be a generator that fills in `notes` and `protocol` as it goes."""
+
+    preset: DatasetPreset
+    parts: Iterable[Part] = ()
+    notes: list[str] = field(default_factory=list)
+    protocol: str | None = None  # set only when data and options are those behind a published table
+
+
+class DatasetInfo(Strict):
+    name: str
+    spec: WindowSpec
+    classes: tuple[str, ...]
+    null_class: str | None
+    backbone: str
+    protocol: str | None
+    notes: tuple[str, ...]
+
+
+def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
+    """Window the parts and store them, with one part in memory at a time."""
+    preset, spec = prepared.preset, None
+    classes: dict[str, int] = {}
+    stretches: list[dict[str, Any]] = []
+    starts, labels = [], []
+    with whole_file(path) as scratch, h5py.File(scratch, "w") as file:
+        for part in prepared.parts:
+            recording = part.recording
+            spec = spec or _spec(recording, preset)
+            _check(recording, spec, preset)
+            offset = _append(file, recording.signal)
+            place = {"name": recording.name, "domain": part.domain, "split": part.split}
+            for first, stop, seconds in recording.spans():
+                stretches.append(place | {"offset": offset + first, "length": stop - first, "seconds": seconds})
+            rows = window_starts(recording, spec.samples, spec.stride or spec.samples)
+            own = window_labels(recording.labels, rows, spec.samples, preset.label)
+            codes = np.array([*(classes.setdefault(label, len(classes)) for label in recording.classes), UNLABELLED])
+            kept = own != UNLABELLED if preset.drop_unlabelled else slice(None)
+            starts.append(offset + rows[kept])
+            labels.append(codes[own[kept]])
+        if spec is None or not sum(map(len, starts)):
+            raise HardaError(f"No window could be cut for {path}: the recordings are too short, or have no labels.")
+        file["windows/start"] = np.concatenate(starts)
+        file["windows/label"] = np.concatenate(labels).astype(np.int32)
+        for column in stretches[0]:
+            file[f"stretches/{column}"] = [stretch[column] for stretch in stretches]
+        info = DatasetInfo(
+            name=name,
+            spec=spec,
+            classes=tuple(classes),
+            null_class=preset.null_class if preset.null_class in classes else None,
+            backbone=preset.backbone,
+            protocol=prepared.protocol,
+            notes=tuple(prepared.notes),
+        )
+        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, info=info.model_dump_json())
+
+
+def _spec(recording: Recording, preset: DatasetPreset) -> WindowSpec:
+    shape, stride = recording.window_shape, None
+    if shape is None:
+        assert recording.rate_hz and preset.window_seconds and preset.stride_seconds
+        shape = (recording.signal.shape[1], max(round(preset.window_seconds * recording.rate_hz), 1))
+        stride = max(round(preset.stride_seconds * recording.rate_hz), 1)
+    return WindowSpec(
+        shape=shape,
+        channels=recording.channels,
+        units=recording.units,
+        rate_hz=recording.rate_hz,
+        stride=stride,
+        modality=preset.modality,
+    )
+
+
+def _check(recording: Recording, spec: WindowSpec, preset: DatasetPreset) -> None:
+    for key, own in _spec(recording, preset):
+        if own != getattr(spec, key):
+            raise HardaError(
+                f"{recording.name} has {key} {own}, but the recordings before it have {getattr(spec, key)}. "
+                "Prepare them as separate data sets."
+            )
+    if not np.isfinite(recording.signal).all():
+        raise HardaError(f"{recording.name} holds NaN or infinite values. Fill or remove them.")
+
+
+def _append(file: h5py.File, signal: np.ndarray) -> int:
+    width = signal.shape[1]
+    if "signals" not in file:
+        dtype = np.uint8 if signal.dtype == np.uint8 else np.float32
+        chunks = (max(2**14 // width, 1), width)
+        file.create_dataset("signals", (0, width), dtype, maxshape=(None, width), chunks=chunks)
+    signals = file["signals"]
+    offset = len(signals)
+    signals.resize(offset + len(signal), axis=0)
+    signals[offset:] = signal
+    return offset
+
+
+class Dataset:
+    """A prepared data set. `windows` never gives labels; `labels` gives them in the same order."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        if not self.path.is_file():
+            raise HardaError(f"There is no file {self.path}. Make a data set with `harda prepare`.")
+        try:
+            with h5py.File(self.path) as file:
+                self._read_index(file)
+        except HardaError:
+            raise
+        except (OSError, KeyError, ValueError) as error:
+            raise HardaError(f"{self.path} is damaged, or no harda data set. Make it with `harda prepare`.") from error
+
+    def _read_index(self, file: h5py.File) -> None:
+        if file.attrs["format"] != FORMAT:
+            raise KeyError("format")
+        if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+            raise HardaError(f"{self.path} has format {version}, from a newer harda. Upgrade harda to open it.")
+        self.info = DatasetInfo.model_validate_json(file.attrs["info"])
+        columns = file["stretches"].items()
+        self._stretches = pd.DataFrame({key: (x.asstr() if x.dtype == object else x)[:] for key, x in columns})
+        starts = file["windows/start"][:]
+        stretch = np.searchsorted(self._stretches["offset"], starts, side="right") - 1
+        self._index = self._stretches.loc[stretch, ["domain", "split"]].reset_index(names="stretch")
+        self._index = self._index.assign(start=starts, label=file["windows/label"][:])
+
+    @property
+    def domains(self) -> list[str]:
+        return sorted(self._stretches["domain"].unique(), key=natural_order)
+
+    def index(self, domains: str | Sequence[str], split: Split) -> pd.DataFrame:
+        """A row a window, without labels: its `domain`, its `stretch` of unbroken time and its `start` in the store."""
+        return self._rows(domains, split)[["domain", "stretch", "start"]]
+
+    def windows(self, domains: str | Sequence[str], split: Split) -> Windows:
+        """The windows as a (windows, channels, time) sequence; `numpy.asarray` cuts them all."""
+        rows = self._rows(domains, split)
+        used, which = np.unique(rows["stretch"], return_inverse=True)
+        offsets, lengths = self._stretches.loc[used, ["offset", "length"]].to_numpy().T
+        signals, starts = h5py.File(self.path)["signals"], rows["start"].to_numpy()
+        if lengths.sum() * signals.shape[1] * signals.dtype.itemsize > MOST_BYTES_HELD:
+            return Windows(signals, starts, self.info.spec.shape)
+        held = np.empty((lengths.sum(), signals.shape[1]), signals.dtype)
+        places = np.cumsum(lengths) - lengths
+        for offset, length, place in zip(offsets, lengths, places, strict=True):
+            held[place : place + length] = signals[offset : offset + length]
+        return Windows(held, starts + (places - offsets)[which], self.info.spec.shape)
+
+    def labels(self, domains: str | Sequence[str], split: Split) -> np.ndarray:
+        """Each window's class name, or "" where it is unlabelled."""
+        return np.array([*self.info.classes, ""])[self._rows(domains, split)["label"]]
+
+    def counts(self) -> pd.DataFrame:
+        """Windows by class (rows) and by domain and split (columns)."""
+        columns = pd.MultiIndex.from_product([self.domains, ["train", "test"]], names=["domain", "split"])
+        table = pd.crosstab(self._index["label"], [self._index["domain"], self._index["split"]])
+        names = dict(enumerate(self.info.classes)) | ({UNLABELLED: "(unlabelled)"} if UNLABELLED in table.index else {})
+        return table.reindex(index=list(names), columns=columns, fill_value=0).rename(index=names)
+
+    def _rows(self, domains: str | Sequence[str], split: Split) -> pd.DataFrame:
+        names, known = [domains] if isinstance(domains, str) else domains, self.domains
+        for name in names:
+            if name not in known:
+                raise HardaError(f"{self.path} has no domain {name!r}. Its domains are {', '.join(known)}.")
+        return self._index[self._index["domain"].isin(names) & (self._index["split"] == split)]
+
+
+def natural_order(name: str) -> list[int | str]:
+    """A sort key that puts subject2 before subject10."""
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"([0-9]+)", name))]
