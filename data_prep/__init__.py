@@ -1,0 +1,34 @@
+"""A module a data set: its layout in, recordings out. Each has `read(path, **options) -> Prepared`."""
+
+import inspect
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from harda.data.store import Dataset, write_dataset
+from harda.errors import HardaError
+from harda.files import refuse_existing
+
+READERS = {
+    "opportunity": "harda.data_prep.opportunity",
+    "watch": "harda.data_prep.watch",
+    "adatime": "harda.data_prep.adatime",
+    "arrays": "harda.data_prep.arrays",
+}
+
+
+def prepare(
+    name: str, path: str | Path | None = None, out: str | Path | None = None, *, force: bool = False, **options: Any
+) -> Dataset:
+    """Read the data set `name` from a folder or an archive, and store it at `out` (data/NAME.h5 by default)."""
+    if name not in READERS:
+        raise HardaError(f"Unknown data set {name!r}. Choose from {', '.join(READERS)}.")
+    read = import_module(READERS[name]).read
+    for option in sorted(options.keys() - inspect.signature(read).parameters.keys()):
+        raise HardaError(f"--{option.replace('_', '-')} does not apply to `prepare {name}`. Leave it out.")
+    out = Path(out or f"data/{name}.h5")
+    refuse_existing(out, force)
+    if path and out.resolve() == Path(path).resolve():
+        raise HardaError(f"{out} is the input as well. Choose another --out.")
+    write_dataset(out, name, read(Path(path) if path else None, **options))
+    return Dataset(out)
