@@ -1,0 +1,241 @@
+"""harda's public face: a scikit-learn classifier that adapts to an unlabelled target."""
+
+import copy
+import secrets
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted
+
+from harda.configs import check
+from harda.configs.schema import Settings
+from harda.data.validation import check_windows
+from harda.data.windows import WindowArray, WindowSpec
+from harda.errors import HardaError
+from harda.inference import folder
+from harda.inference.model import Model
+from harda.inference.saved import ModelInfo, load_model, save_model
+from harda.methods import Method, find_method
+from harda.models import find_backbone
+from harda.models.network import Backbone
+from harda.training.domains import Source, Target
+from harda.training.fit import Job, fit
+from harda.training.statistics import adopt_statistics
+
+_NAMED_SETTINGS = ("method", "backbone", "recipe", "steps", "batch_size", "learning_rate", "device")
+_SIGNAL_FACTS = ("channels", "units", "rate_hz", "stride", "modality")
+
+
+class Adapter(ClassifierMixin, BaseEstimator):
+    """Classifies windows of shape (windows, channels, time) from a domain that has no labels.
+
+    Parameters
+    ----------
+    method : the loss, by name or as a subclass of `harda.methods.Method`.
+    backbone : the encoder, by name; or an `nn.Module` from (batch, channels, time) to (batch, features), which is
+        copied; or a class that builds one from the input's shape.
+    recipe : "auto" or "paper": the front end, augmentation, sampling and ensemble.
+    channels, units, rate_hz, stride, modality : what is known of the signal. Names are like `acc_x`, the stride is
+        in samples, and the modality is "imu" or "csi".
+    steps, batch_size, learning_rate : by default chosen from the backbone and the size of the source.
+    device : "auto", "cpu", "cuda", "cuda:N" or "mps", for training. Prediction runs on the CPU.
+    options : any other key of a run's config.toml, such as `{"iimt": {"target_weight": 0.5}}`.
+    random_state : the seed; None draws one.
+    verbose : show progress on standard error.
+
+    Attributes
+    ----------
+    classes_ : the source's labels, sorted, in the order of `predict_proba`'s columns.
+    settings_ : every setting, with the defaults that were chosen.
+    spec_ : the shape of a window, and what is known of its signal.
+    training_ : steps, seconds, the source's commonest class and the loss terms over time.
+    """
+
+    # With metadata routing on, a Pipeline hands X_target over without a call to set_fit_request.
+    __metadata_request__fit: ClassVar = {"X_target": True}
+
+    def __init__(
+        self,
+        method: str | type[Method] = "iimt",
+        *,
+        backbone: str | Backbone | None = None,
+        recipe: str = "auto",
+        channels: Sequence[str] | None = None,
+        units: Sequence[str] | None = None,
+        rate_hz: float | None = None,
+        stride: int | None = None,
+        modality: str | None = None,
+        steps: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        device: str = "auto",
+        options: Mapping[str, Any] | None = None,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.method = method
+        self.backbone = backbone
+        self.recipe = recipe
+        self.channels = channels
+        self.units = units
+        self.rate_hz = rate_hz
+        self.stride = stride
+        self.modality = modality
+        self.steps = steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.device = device
+        self.options = options
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @classmethod
+    def from_settings(cls, settings: Settings, spec: WindowSpec) -> Self:
+        """An unfitted adapter with the settings of a config.toml, for the windows of a data set."""
+        values = settings.model_dump(include=set(Settings.model_fields))
+        named = {name: values.pop(name) for name in _NAMED_SETTINGS}
+        facts = {name: getattr(spec, name) for name in _SIGNAL_FACTS}
+        return cls(**named, **facts, random_state=values.pop("seed"), options=values)
+
+    def fit(
+        self, X: Any, y: Any, X_target: Any = None, domains: Any = None, checkpoints: str | Path | None = None
+    ) -> Self:
+        """Learn from the labelled windows `X` and the unlabelled `X_target`; without those, from the source only.
+
+        `domains` names each window's source where there are several, so that each is standardised by itself.
+        With `checkpoints`, state is saved in that folder as training goes, and a later call goes on from it.
+        """
+        windows = check_windows(X, "X", channels=self.channels, images=self.modality == "image")
+        facts = {name: getattr(self, name) for name in _SIGNAL_FACTS}
+        spec = check(WindowSpec, {"shape": windows.shape[1:], **facts}, "Adapter")
+        classes, labels = _encode(y, "y", len(windows))
+        if len(classes) < 2:
+            raise HardaError(f"The source has only the class {classes.tolist()[0]!r}. Training needs two or more.")
+        sources = np.zeros_like(labels) if domains is None else _encode(domains, "domains", len(windows))[1]
+        target = None if X_target is None else Target(_check_target(X_target, spec))
+
+        settings = self._settings()
+        method = find_method(self.method) if isinstance(self.method, str) else self.method
+        if not (isinstance(method, type) and issubclass(method, Method)):
+            raise HardaError(f"The method {settings.method} must be a subclass of harda.methods.Method.")
+        if target is None and method.adapts:
+            settings, method = settings.model_copy(update={"method": "source-only"}), find_method("source-only")
+        backbone = self.backbone
+        if backbone is None or isinstance(backbone, str):
+            backbone = find_backbone(str(settings.backbone))
+
+        job = Job(Source(windows, labels, sources), target if method.adapts else None, spec, method, backbone)
+        trained = fit(job, settings, Path(checkpoints) if checkpoints else None, self.verbose)
+        majority = classes.tolist()[np.bincount(labels).argmax()]
+        self._become(trained.model, spec, classes, trained.settings, trained.summary | {"majority_class": majority})
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(windows, classes), in the order of `classes_`."""
+        check_is_fitted(self)
+        return self.model_.probabilities(_check_like(X, "X", self.spec_))
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def with_target_statistics(self, X_target: Any) -> Self:
+        """A copy of this model with the normalisation and batch-norm statistics of `X_target`, and no training."""
+        check_is_fitted(self)
+        windows, adapted = _check_target(X_target, self.spec_), copy.deepcopy(self)
+        for network in adapted.model_.networks:
+            adopt_statistics(network, windows)
+        return adapted
+
+    def save(self, run: str | Path, *, force: bool = False) -> None:
+        """Write the run folder that `harda.load` opens. `force` replaces an earlier run there."""
+        check_is_fitted(self)
+        run = Path(run)
+        folder.refuse_taken(run, force, "Pass force=True to replace it, or choose another folder.")
+        folder.clear(run)
+        self.save_model(run / folder.MODEL)
+        folder.write_config(run, self.settings_)
+        folder.write_metrics(run, self.training_)
+
+    def save_model(self, path: Path) -> None:
+        """Write the model file alone."""
+        # How often state was saved does not shape the model, so it must not change the file.
+        settings = self.settings_.model_copy(update={"checkpoint_seconds": Settings().checkpoint_seconds})
+        classes, frontends = self.classes_.tolist(), tuple(self.model_.frontends)
+        save_model(
+            path, self.model_, ModelInfo(spec=self.spec_, classes=classes, frontends=frontends, settings=settings)
+        )
+
+    def _settings(self) -> Settings:
+        named = {name: getattr(self, name) for name in _NAMED_SETTINGS}
+        named["seed"] = secrets.randbelow(2**32) if self.random_state is None else self.random_state
+        for name in sorted(named.keys() & dict(self.options or {})):
+            argument = "random_state" if name == "seed" else name
+            raise HardaError(f"Adapter: {name!r} does not belong in options. Pass it as {argument}=...")
+        named["method"], named["device"] = _name(self.method), str(self.device)
+        named["backbone"] = "cnn" if self.backbone is None else _name(self.backbone)
+        return check(Settings, {**(self.options or {}), **named}, "Adapter")
+
+    def _become(
+        self, model: Model, spec: WindowSpec, classes: np.ndarray, settings: Settings, training: dict[str, Any]
+    ) -> None:
+        self.model_, self.spec_, self.classes_, self.settings_, self.training_ = (
+            model,
+            spec,
+            classes,
+            settings,
+            training,
+        )
+        self.n_features_in_ = spec.shape[0]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags
+
+
+def load(run: str | Path, backbone: str | Backbone | None = None) -> Adapter:
+    """Open a run folder, or its model file, as a fitted `Adapter`. Pass `backbone` if it was your own."""
+    path = Path(run) if Path(run).is_file() else Path(run) / folder.MODEL
+    model, info = load_model(path, find_backbone(backbone) if isinstance(backbone, str) else backbone)
+    adapter = Adapter.from_settings(info.settings, info.spec)
+    if backbone is not None:
+        adapter.backbone = backbone
+    metrics = folder.read_metrics(path.parent) if path.name == folder.MODEL else {}
+    training = {key: value for key, value in metrics.items() if key not in ("scores", "test_windows")}
+    adapter._become(model, info.spec, np.array(info.classes), info.settings, training)
+    return adapter
+
+
+def _name(choice: object) -> str:
+    if isinstance(choice, str):
+        return choice
+    return str(getattr(choice, "__name__", type(choice).__name__))
+
+
+def _check_like(X: Any, name: str, spec: WindowSpec) -> WindowArray:
+    return check_windows(X, name, spec.shape, images=spec.modality == "image")
+
+
+def _check_target(X_target: Any, spec: WindowSpec) -> WindowArray:
+    windows = _check_like(X_target, "X_target", spec)
+    if len(windows) < 2:
+        raise HardaError("The target has a single window. Adapting needs more: a few minutes of its activities.")
+    return windows
+
+
+def _encode(values: Any, name: str, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values, sorted, and each value's place among them."""
+    values = np.asarray(values)
+    if values.shape not in ((count,), (count, 1)):
+        raise HardaError(f"{name} has shape {values.shape}. Give one value for each of the {count} windows of X.")
+    if pd.isna(values).any():
+        raise HardaError(f"{name} holds NaN or None. Remove those windows from X, or pass them as X_target.")
+    if values.dtype.kind == "f" and type_of_target(values) == "continuous":
+        raise HardaError(f"{name} holds fractions. Give names or integers.")
+    return np.unique(values.ravel(), return_inverse=True)

@@ -1,0 +1,90 @@
+"""The model file: weights, and in its metadata all that inference needs. docs/formats.md gives the layout."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from harda.configs.schema import Settings, Strict
+from harda.data.windows import WindowSpec
+from harda.errors import HardaError
+from harda.files import write_whole
+from harda.frontends import FRONTENDS
+from harda.inference.model import Model
+from harda.models import BACKBONES, find_backbone
+from harda.models.network import Backbone, Network
+
+FORMAT_VERSION = 1
+
+
+class ModelInfo(Strict):
+    spec: WindowSpec
+    classes: tuple[bool | int | float | str, ...]
+    frontends: tuple[str, ...]  # one a member
+    settings: Settings
+
+
+def save_model(path: Path, model: Model, info: ModelInfo) -> None:
+    tensors = {name: x.clone(memory_format=torch.contiguous_format) for name, x in model.state_dict().items()}
+    facts = info.model_dump(mode="json")
+    header = {"format_version": FORMAT_VERSION, "sha256": _digest(facts, tensors), "info": facts}
+    write_whole(path, save(tensors, {"harda": json.dumps(header)}))
+
+
+def load_model(path: Path, backbone: Backbone | None = None) -> tuple[Model, ModelInfo]:
+    """Rebuild a model. A file can name only harda's own modules, so a user's backbone must be passed in."""
+    info, tensors = _read(path)
+    name = info.settings.backbone
+    if backbone is None:
+        if name not in BACKBONES:
+            raise HardaError(
+                f"{path} was trained with your own backbone, {name}, and a model file holds no code. "
+                "Pass it: harda.load(run, backbone=...), or --backbone file.py:Class."
+            )
+        backbone = find_backbone(name)
+    with torch.random.fork_rng([]):
+        networks = [
+            Network(info.spec.shape, FRONTENDS[frontend](info.spec), backbone, len(info.classes))
+            for frontend in info.frontends
+        ]
+    model = Model(networks, list(info.frontends))
+    try:
+        model.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise HardaError(f"The weights in {path} do not fit this backbone. It was trained with {name}.") from error
+    return model, info
+
+
+def _read(path: Path) -> tuple[ModelInfo, dict[str, Tensor]]:
+    if not path.is_file():
+        raise HardaError(f"There is no model at {path}. Pass the folder of a finished `harda adapt` run.")
+    damaged = HardaError(f"{path} is damaged, or no harda model. Copy it again from where it was trained.")
+    newer = HardaError(f"{path} is from a newer harda. Upgrade harda to open it.")
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads(file.metadata()["harda"])
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
+        too_new = header["format_version"] > FORMAT_VERSION
+        whole = too_new or header["sha256"] == _digest(header["info"], tensors)
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise damaged from error
+    if too_new or not whole:
+        raise newer if too_new else damaged
+    try:
+        info = ModelInfo.model_validate(header["info"])
+    except ValueError as error:
+        raise newer from error
+    if not FRONTENDS.keys() >= set(info.frontends):
+        raise newer
+    return info, tensors
+
+
+def _digest(facts: object, tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(name.encode() + tensor.flatten().view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()

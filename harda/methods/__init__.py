@@ -1,0 +1,16 @@
+"""A file a method: batches in, named loss terms out. No optimiser, device or file appears in here."""
+
+from harda.methods.base import Batch, Method
+from harda.registry import find
+
+__all__ = ["METHODS", "Batch", "Method", "find_method"]
+
+METHODS = {
+    "iimt": "harda.methods.iimt:IIMT",
+    "source-only": "harda.methods.source_only:SourceOnly",
+    "target-stats": "harda.methods.source_only:TargetStats",
+}
+
+
+def find_method(name: str) -> type[Method]:
+    return find("method", name, METHODS)

@@ -1,0 +1,65 @@
+"""IIMT: inter- and intra-domain mixup training (Yan et al. 2020, arXiv:2001.00677).
+
+Names follow the paper: x is an input, z its features, y a source label and q a virtual or mixed label. The suffix
+`st` is the source-dominant mix, `ts` the target-dominant one, and `ss` and `tt` the mixes within a domain.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, mse_loss
+
+from harda.configs.schema import Settings
+from harda.methods.base import Batch, Method
+from harda.methods.mixup import mix, mix_within, mixing_weights
+from harda.models.discriminator import Discriminator
+from harda.models.network import Network
+
+
+def virtual_labels(view_logits: Tensor, temperature: float) -> Tensor:
+    """Section 2.1: from the logits of K views, (K, batch, classes), to their sharpened mean prediction."""
+    log_sum = view_logits.log_softmax(dim=-1).logsumexp(dim=0)  # in logs, where a low temperature cannot underflow
+    return (log_sum / temperature).softmax(dim=-1)
+
+
+def squared_error(logits: Tensor, labels: Tensor) -> Tensor:
+    """Eq. 8: the squared distance from prediction to label, summed over classes and averaged over the batch."""
+    return (logits.softmax(dim=-1) - labels).square().sum(dim=-1).mean()
+
+
+class IIMT(Method):
+    def __init__(self, network: Network, settings: Settings) -> None:
+        super().__init__(network, settings)
+        self.settings = settings.iimt
+        self.views = settings.iimt.views
+        self.discriminator = Discriminator(network.head.in_features)
+
+    def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
+        settings, size = self.settings, len(batch.source)
+        x_s, y_s, x_t = batch.source, batch.labels, batch.target[0]
+
+        # Each of the two passes is one batch, so that batch norm sees both domains together.
+        with torch.no_grad():
+            z = network.encode(torch.cat([x_s, *batch.target])).unflatten(0, (-1, size))
+            z_s, z_t = z[0], z[1]
+            q_t = virtual_labels(network.classify(z[1:]), settings.temperature)
+
+        lam = mixing_weights(batch.rng, settings.alpha, x_s) if settings.inter_mixup else x_s.new_ones(size)
+        x_st, x_ts = mix(x_s, x_t, lam), mix(x_t, x_s, lam)  # Eq. 1
+        q_st, q_ts = mix(y_s, q_t, lam), mix(q_t, y_s, lam)  # Eq. 2
+        x_ss, y_ss = mix_within(x_s, y_s, batch.rng, settings.alpha)
+        x_tt, q_tt = mix_within(x_t, q_t, batch.rng, settings.alpha)
+
+        features = network.encode(torch.cat([x_st, x_ts, x_ss, x_tt]))
+        z_st, z_ts, _, _ = features.split(size)
+        h_st, h_ts, h_ss, h_tt = network.classify(features).split(size)
+
+        terms = {  # weighted as in Eq. 9
+            "source": settings.source_weight * cross_entropy(h_ss, y_ss),  # Eq. 7
+            "target": settings.target_weight * batch.progress * squared_error(h_tt, q_tt),  # Eq. 8
+            "domain": settings.domain_weight * self.discriminator(z_st, z_ts, batch.progress),  # Eq. 6
+        }
+        if settings.inter_mixup:
+            inter = cross_entropy(h_st, q_st) + squared_error(h_ts, q_ts)  # Eq. 3, both ways
+            feature = mse_loss(z_st, mix(z_s, z_t, lam)) + mse_loss(z_ts, mix(z_t, z_s, lam))  # Eq. 4 and 5, both ways
+            terms |= {"inter": settings.inter_weight * inter, "feature": settings.feature_weight * feature}
+        return terms

@@ -1,0 +1,14 @@
+"""Backbones (input to embedding), the network around them, and the discriminator."""
+
+from harda.registry import find
+
+# A backbone is an nn.Module built from one input's shape, such as (channels, time), that maps a batch of inputs to
+# (batch, features). It may set `batch_size` and `learning_rate`, which are then the defaults for it.
+BACKBONES = {
+    "cnn": "harda.models.cnn:CNN",
+    "deepconvlstm": "harda.models.deepconvlstm:DeepConvLSTM",
+}
+
+
+def find_backbone(name: str) -> type:
+    return find("backbone", name, BACKBONES)

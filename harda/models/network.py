@@ -1,0 +1,60 @@
+"""One network, from raw window to class scores."""
+
+import copy
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from harda.errors import HardaError
+
+Backbone = nn.Module | Callable[[tuple[int, ...]], nn.Module]
+
+
+class Network(nn.Module):
+    """Raw windows -> front end -> standardisation -> backbone -> head.
+
+    Training enters at `encode`, with inputs that each domain has standardised by its own statistics.
+    """
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, shape: tuple[int, ...], frontend: nn.Module, backbone: Backbone, classes: int) -> None:
+        super().__init__()
+        self.frontend = frontend
+        example = frontend(torch.zeros(2, *shape))
+        self.input_shape = tuple(example.shape[1:])
+        per_channel = (example.shape[1],) + (1,) * (example.ndim - 2)
+        self.register_buffer("mean", torch.zeros(per_channel))
+        self.register_buffer("spread", torch.ones(per_channel))
+        own = copy.deepcopy(backbone) if isinstance(backbone, nn.Module) else backbone(self.input_shape)
+        self.backbone = own.float().cpu()
+        self.head = nn.Linear(_embedding_size(self.backbone, example), classes)
+
+    def standardise(self, windows: Tensor) -> Tensor:
+        return (self.frontend(windows) - self.mean) / self.spread
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        """Standardised inputs to (batch, features). It is float32 at any training precision, as are the losses."""
+        return self.backbone(inputs).float()
+
+    def classify(self, features: Tensor) -> Tensor:
+        """(batch, features) to logits, (batch, classes)."""
+        return self.head(features).float()
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.classify(self.encode(self.standardise(windows)))
+
+
+def _embedding_size(backbone: nn.Module, example: Tensor) -> int:
+    name, shape = type(backbone).__name__, tuple(example.shape)
+    try:
+        with torch.no_grad():
+            features = backbone.eval()(example)
+    except RuntimeError as error:
+        raise HardaError(f"The backbone {name} fails on a batch of shape {shape}: {error}") from error
+    if not isinstance(features, Tensor) or features.ndim != 2:
+        got = tuple(features.shape) if isinstance(features, Tensor) else type(features).__name__
+        raise HardaError(f"The backbone {name} must map {shape} to (batch, features), but gives {got}.")
+    return features.shape[1]
