@@ -1,0 +1,52 @@
+"""Finding the data set and the run folder that a command means when it names none."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from harda.data.store import Dataset
+from harda.errors import HardaError
+from harda.inference.folder import CHECKPOINTS, CONFIG
+
+DATA, RUNS = Path("data"), Path("runs")
+
+
+def find_dataset(domains: Sequence[str]) -> Dataset:
+    """The one file in data/ that has these domains."""
+    datasets, faults = [], []
+    for path in sorted(DATA.glob("*.h5")):
+        try:
+            datasets.append(Dataset(path))
+        except HardaError as error:
+            faults.append(str(error))
+    matches = [dataset for dataset in datasets if set(domains) <= set(dataset.domains)]
+    wanted = " and ".join(domains)
+    if len(matches) > 1:
+        raise HardaError(f"{', '.join(str(each.path) for each in matches)} all have {wanted}. Choose one with --data.")
+    if matches:
+        return matches[0]
+    if not datasets and not faults:
+        raise HardaError(f"There is no data set in {DATA}/. Make one with `harda prepare`, or pass --data FILE.h5.")
+    present = [f"{dataset.path} has {', '.join(dataset.domains)}." for dataset in datasets]
+    raise HardaError(f"No data set in {DATA}/ has the domains {wanted}. {' '.join(present + faults)}")
+
+
+def run_name(sources: Sequence[str], target: str) -> str:
+    return re.sub(r"[^\w+-]", "_", f"{'+'.join(sources)[:80]}-to-{target[:80]}")
+
+
+def new_run(name: str) -> Path:
+    """runs/NAME, or runs/NAME-2 and so on if that is taken."""
+    numbered = (RUNS / f"{name}-{number}" for number in itertools.count(2))
+    return next(path for path in itertools.chain([RUNS / name], numbered) if not path.exists())
+
+
+def latest_run(name: str | None) -> Path:
+    """The latest run of this name, or of any; an unfinished one comes before any that has ended."""
+    pattern = re.compile(rf"{re.escape(name)}(-\d+)?" if name else ".*")
+    for config in (f"{CHECKPOINTS}/{CONFIG}", CONFIG):
+        runs = [run for run in RUNS.glob("*") if pattern.fullmatch(run.name) and (run / config).exists()]
+        if runs:
+            return max(((run / config).stat().st_mtime_ns, run) for run in runs)[1]
+    raise HardaError(f"There is no run to resume in {RUNS / (name or '')}. Name it with --out, or leave out --resume.")

@@ -1,0 +1,1 @@
+"""The only code that sees a target's labels, and only to score."""

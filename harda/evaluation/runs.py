@@ -1,0 +1,95 @@
+"""A run: adapt, train the baselines, score them all, and write the folder. And scoring a saved run again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harda.adapter import Adapter, load
+from harda.configs.schema import RunSettings
+from harda.data.store import Dataset
+from harda.data.windows import WindowSpec
+from harda.errors import HardaError
+from harda.evaluation.scores import score
+from harda.evaluation.task import Task, labelled
+from harda.inference import folder
+from harda.methods import find_method
+from harda.models import find_backbone
+from harda.training.hardware import find_device
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    model: Adapter
+    target: str
+    metrics: dict[str, Any]  # with `scores` and `test_windows` where the target has test labels
+
+
+def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = False, verbose: bool = False) -> Run:
+    """Train into the folder `run`. An earlier run there stays whole until this one has finished."""
+    task = Task(dataset, settings.source, settings.target)
+    # A mistyped name must not leave a folder behind.
+    (
+        find_method(settings.method),
+        find_backbone(settings.backbone or dataset.info.backbone),
+        find_device(settings.device),
+    )
+    checkpoints = run / folder.CHECKPOINTS
+    if not resume:
+        folder.remove_checkpoints(run)
+    folder.write_config(checkpoints, settings)
+
+    model = task.fit(settings, checkpoints / "adapted", verbose)
+    settled = settings.model_copy(update=dict(model.settings_))
+    plain = settled.model_copy(update={"method": "source-only", "recipe": "paper"})
+    source_only = model if plain == settled else task.fit(plain, checkpoints / "source_only", verbose)
+    baselines = {"source_only": source_only, "target_stats": source_only.with_target_statistics(task.target_windows)}
+    metrics = model.training_ | _scores(dataset, settings.target, model, baselines)
+
+    model.save(run, force=True)
+    for name, baseline in baselines.items():
+        baseline.save_model(run / folder.BASELINES[name])
+    folder.write_config(run, settled)
+    folder.write_metrics(run, metrics)
+    folder.remove_checkpoints(run)
+    return Run(run, model, settings.target, metrics)
+
+
+def reopen(run: Path, settings: RunSettings) -> Run:
+    """A finished run with the scores that it was given."""
+    return Run(run, load(run, settings.backbone), settings.target, folder.read_metrics(run))
+
+
+def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = None) -> Run:
+    """Score a saved run, and the baselines saved with it, on the test windows of `target`."""
+    model = load(run, backbone)
+    _check_fit(model.spec_, dataset)
+    paths = {name: run / file for name, file in folder.BASELINES.items()}
+    baselines = {name: load(path, backbone) for name, path in paths.items() if path.exists()}
+    labels = set(dataset.labels(target, "test").tolist()) - {""}
+    if not labels:
+        raise HardaError(f"{target} has no labelled test windows in {dataset.path}, so there is nothing to score.")
+    if not set(dataset.info.classes) & set(classes := model.classes_.astype(str).tolist()):
+        raise HardaError(f"{dataset.path} has none of the model's classes: {', '.join(classes)}. Check --data.")
+    return Run(run, model, target, model.training_ | _scores(dataset, target, model, baselines))
+
+
+def _scores(dataset: Dataset, target: str, model: Adapter, baselines: Mapping[str, Adapter]) -> dict[str, Any]:
+    test = labelled(dataset, (target,), "test")
+    if not len(test.labels):
+        return {}
+    predictions = {name: each.predict(test.windows) for name, each in {"adapted": model, **baselines}.items()}
+    if "majority_class" in model.training_:
+        predictions["majority"] = np.full(len(test.labels), model.training_["majority_class"])
+    scores = {name: score(test.labels, each, dataset.info.null_class) for name, each in predictions.items()}
+    return {"scores": scores, "test_windows": len(test.labels)}
+
+
+def _check_fit(spec: WindowSpec, dataset: Dataset) -> None:
+    for key in ("shape", "channels", "units", "rate_hz"):
+        own, theirs = getattr(spec, key), getattr(dataset.info.spec, key)
+        if own and theirs and own != theirs:
+            raise HardaError(f"The model takes {key} {own}, but {dataset.path} has {theirs}. Check --data.")

@@ -1,0 +1,24 @@
+"""Scores, from 0 to 1."""
+
+import numpy as np
+from sklearn.metrics import accuracy_score, f1_score
+
+METRICS = {
+    "weighted_f1": "weighted F1",
+    "macro_f1": "macro F1",
+    "accuracy": "accuracy",
+    "f1_without_null": "F1 without Null",
+}
+
+
+def score(truth: np.ndarray, predicted: np.ndarray, null_class: str | None = None) -> dict[str, float]:
+    """F1 without Null is the weighted F1 of the other classes, over all windows: a false alarm still counts."""
+    truth, predicted = truth.astype(str), predicted.astype(str)
+    others = [name for name in np.unique(truth) if name != null_class]
+    scores = {
+        "weighted_f1": f1_score(truth, predicted, average="weighted", zero_division=0),
+        "macro_f1": f1_score(truth, predicted, average="macro", zero_division=0),
+        "accuracy": accuracy_score(truth, predicted),
+        "f1_without_null": others and f1_score(truth, predicted, labels=others, average="weighted", zero_division=0),
+    }
+    return {name: float(value or 0) for name, value in scores.items()}

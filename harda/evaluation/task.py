@@ -1,0 +1,62 @@
+"""A task is a data set, its source domains and a target. It hands training the target without its labels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from harda.adapter import Adapter
+from harda.configs.schema import Settings
+from harda.data.recording import Split
+from harda.data.store import Dataset
+from harda.data.windows import Windows
+from harda.errors import HardaError
+
+
+@dataclass(frozen=True)
+class Labelled:
+    windows: Windows
+    labels: np.ndarray
+    domains: np.ndarray
+
+
+def labelled(dataset: Dataset, domains: tuple[str, ...], split: Split) -> Labelled:
+    """Only the windows that have a label: unlabelled time trains nothing supervised, and is never scored."""
+    labels = dataset.labels(domains, split)
+    rows = np.flatnonzero(labels != "")
+    names = dataset.index(domains, split)["domain"].to_numpy(str)
+    return Labelled(dataset.windows(domains, split).select(rows), labels[rows], names[rows])
+
+
+@dataclass(frozen=True)
+class Task:
+    dataset: Dataset
+    sources: tuple[str, ...]
+    target: str
+
+    def __post_init__(self) -> None:
+        if self.target in self.sources:
+            raise HardaError(f"{self.target} is both a source and the target. Choose different domains.")
+        for source in self.sources:
+            if not (self.dataset.labels(source, "train") != "").any():
+                raise HardaError(
+                    f"{source} has no labelled train windows in {self.dataset.path}. Choose another source."
+                )
+        if not len(self.dataset.index(self.target, "train")):
+            raise HardaError(f"{self.target} has no train windows in {self.dataset.path}. Choose another target.")
+
+    @cached_property
+    def source(self) -> Labelled:
+        return labelled(self.dataset, self.sources, "train")
+
+    @cached_property
+    def target_windows(self) -> Windows:
+        return self.dataset.windows(self.target, "train")
+
+    def fit(self, settings: Settings, checkpoints: Path | None = None, verbose: bool = False) -> Adapter:
+        adapter = Adapter.from_settings(settings, self.dataset.info.spec)
+        adapter.set_params(backbone=settings.backbone or self.dataset.info.backbone, verbose=verbose)
+        return adapter.fit(
+            self.source.windows, self.source.labels, self.target_windows, self.source.domains, checkpoints
+        )
