@@ -1,0 +1,115 @@
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from harda import data_prep
+from harda.cli import main
+
+# Tests run side by side, and results repeat bit for bit only at one thread count.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def real_data():
+    if not os.environ.get("HARDA_TEST_DATA"):
+        pytest.skip("HARDA_TEST_DATA is not set")
+    return Path(os.environ["HARDA_TEST_DATA"])
+
+
+@pytest.fixture
+def waves():
+    """Simulated windows, (count, 3, 32), whose class is their frequency."""
+
+    def make(count=60, seed=0, gain=1.0, offset=0.0):
+        rng = np.random.default_rng(seed)
+        labels = np.arange(count) % 3
+        phases = rng.uniform(0, 2 * np.pi, (count, 3, 1))
+        x = np.sin((0.25 + 0.6 * labels)[:, None, None] * np.arange(32) + phases) + rng.normal(0, 0.1, (count, 3, 32))
+        return (gain * x + offset).astype(np.float32), np.array(["slow", "mid", "fast"])[labels]
+
+    return make
+
+
+@pytest.fixture
+def arrays(waves):
+    """The contents of an npz with domains a, b and c. A model of a fails on b unless it adapts."""
+    parts = [waves(90, 0), waves(90, 1, gain=0.3, offset=4.0), waves(90, 2, gain=2.0)]
+    return {
+        "x": np.concatenate([x for x, _ in parts]),
+        "y": np.concatenate([y for _, y in parts]),
+        "domain": np.repeat(["a", "b", "c"], 90),
+        "split": np.tile(np.repeat(["train", "test"], [60, 30]), 3),
+    }
+
+
+@pytest.fixture
+def store():
+    def make(arrays, out="data/arrays.h5"):
+        np.savez("arrays.npz", **arrays)
+        return data_prep.prepare("arrays", "arrays.npz", out)
+
+    return make
+
+
+@pytest.fixture
+def dataset(store, arrays):
+    return store(arrays)
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def harda(monkeypatch, capsys):
+    """Run the command in this process. It must succeed, or with `fails`, end in a short message."""
+
+    def run(line, *more, fails=False):
+        monkeypatch.setattr(sys, "argv", ["harda", *line.split(), *map(str, more)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        code = stop.value.code
+        if fails:
+            assert isinstance(code, str), err
+            assert len(code.splitlines()) <= 2
+            return Result(1, out, code)
+        assert not code, (code, err)
+        return Result(0, out, err)
+
+    return run
+
+
+@pytest.fixture
+def new_process():
+    def run(*arguments):
+        done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def same_weights():
+    def compare(first, second):
+        ours, theirs = first.model_.state_dict(), second.model_.state_dict()
+        return ours.keys() == theirs.keys() and all(torch.equal(ours[name], theirs[name]) for name in ours)
+
+    return compare

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import harda
+from harda.models import find_backbone
+from harda.models.network import Network
+from harda.training.budget import default_steps, forward_operations
+
+
+@pytest.mark.parametrize("backbone", ["cnn", "deepconvlstm"])
+def test_a_backbone_trains_saves_and_loads(waves, backbone):
+    x, y = waves()
+    model = harda.Adapter(backbone=backbone, recipe="paper", steps=40, batch_size=16).fit(x, y, X_target=x)
+    model.save("run")
+    assert model.score(x, y) > 0.8
+    assert np.array_equal(harda.load("run").predict_proba(x), model.predict_proba(x))
+
+
+def test_deepconvlstm_has_its_published_size_and_cost():
+    network = Network((113, 24), nn.Identity(), find_backbone("deepconvlstm"), 18)
+    assert network.backbone.convolutions(torch.zeros(1, 1, 24, 113)).shape == (1, 64, 8, 113)
+    assert (network.backbone.lstm.input_size, network.head.in_features) == (7232, 128)
+    assert forward_operations(network) == pytest.approx(230e6, rel=0.02)
+    on_cpu, on_gpu = (default_steps(network, 14_292, 64, torch.device(kind)) for kind in ("cpu", "cuda"))
+    assert 1000 < on_cpu < on_gpu

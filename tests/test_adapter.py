@@ -1,0 +1,139 @@
+import pickle
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sklearn
+import torch
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+from torch import nn
+
+import harda
+from harda import Adapter, HardaError
+
+
+def quick(**arguments):
+    return Adapter(**{"recipe": "paper", "steps": 40} | arguments)
+
+
+def test_adapting_mends_a_shift_that_breaks_the_source_only_model(waves):
+    shifted, truth = waves(seed=1, gain=0.3, offset=4.0)
+    assert quick().fit(*waves()).score(shifted, truth) < 0.5
+    assert quick().fit(*waves(), X_target=shifted).score(shifted, truth) > 0.9
+
+
+def test_it_follows_scikit_learns_conventions(waves):
+    x, y = waves()
+    adapter = quick(options={"iimt": {"alpha": 0.2}})
+    with pytest.raises(NotFittedError):
+        adapter.predict(x)
+    before = clone(adapter).get_params()
+    assert adapter.fit(x, y) is adapter
+    assert adapter.get_params() == before
+    assert adapter.classes_.tolist() == ["fast", "mid", "slow"]
+    np.testing.assert_allclose(adapter.predict_proba(x).sum(axis=1), 1, rtol=1e-5)
+    assert np.array_equal(pickle.loads(pickle.dumps(adapter)).predict_proba(x), adapter.predict_proba(x))
+    assert cross_val_score(quick(), x, y, cv=2).min() > 0.8
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64, np.longdouble])
+def test_integer_labels_and_any_float_type_survive_a_save(waves, dtype):
+    x, labels = waves()[0].astype(dtype)[:, ::-1], np.tile([7, -1, 30], 20)
+    quick().fit(x, labels, X_target=x).save("run")
+    predicted = harda.load("run").predict(x)
+    assert predicted.dtype.kind == "i"
+    assert (predicted == labels).mean() > 0.9
+
+
+def test_x_target_goes_through_a_pipelines_transformers(waves, same_weights):
+    (x, y), target = waves(), waves(seed=1)[0]
+    steps = [("first_two", FunctionTransformer(lambda x: 3 * x[:, :2])), ("adapter", quick(steps=5))]
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = Pipeline(steps, transform_input=["X_target"]).fit(x, y, X_target=target)
+    assert same_weights(pipeline[-1], quick(steps=5).fit(3 * x[:, :2], y, X_target=3 * target[:, :2]))
+
+
+def test_a_users_own_backbone_is_copied_and_must_be_passed_to_load(waves):
+    x, y = waves()
+    own = nn.Sequential(nn.Conv1d(3, 16, 7), nn.BatchNorm1d(16), nn.ReLU(), nn.AdaptiveAvgPool1d(1), nn.Flatten())
+    before = own[0].weight.clone()
+    model = quick(backbone=own).fit(x, y, X_target=x)
+    model.save("run")
+    assert torch.equal(own[0].weight, before)
+    with pytest.raises(HardaError, match="your own backbone"):
+        harda.load("run")
+    assert np.array_equal(harda.load("run", backbone=own).predict_proba(x), model.predict_proba(x))
+    with pytest.raises(HardaError, match=r"must map .* to \(batch, features\)"):
+        quick(backbone=nn.Conv1d(3, 4, 3)).fit(x, y)
+
+
+def test_it_is_silent_and_leaves_the_host_as_it_was(waves, capfd):
+    def state():
+        legacy = np.random.get_state()  # noqa: NPY002
+        return torch.get_rng_state().tolist(), legacy[1].tolist(), legacy[2], random.getstate(), torch.get_num_threads()
+
+    x, y = waves()
+    before = state()
+    with torch.no_grad():
+        Adapter(steps=3, random_state=None).fit(x, y, X_target=x).save("run")
+        assert not torch.is_grad_enabled()
+    harda.load("run").predict(x)
+    assert state() == before
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_seed_decides_the_weights(waves, same_weights):
+    first, again, other = (quick(steps=3, random_state=seed).fit(*waves()) for seed in (1, np.int64(1), 2))
+    assert same_weights(first, again)
+    assert not same_weights(first, other)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda x: x.transpose(0, 2, 1), "looks transposed"),
+        (lambda x: x[:, :2], "2 channels where 3 are expected"),
+        (lambda x: x * np.nan, "NaN"),
+        (lambda x: x[0], r"must be \(windows, channels, time\)"),
+        (lambda x: x.astype(complex), "real numbers"),
+    ],
+)
+def test_bad_windows_are_named_wherever_they_enter(waves, spoil, message):
+    x, y = waves()
+    adapter = quick(steps=1, channels=["a", "b", "c"])
+    with pytest.raises(HardaError, match=f"^X .*{message}"):
+        adapter.fit(spoil(x), y)
+    with pytest.raises(HardaError, match=f"^X_target .*{message}"):
+        adapter.fit(x, y, X_target=spoil(x))
+    with pytest.raises(HardaError, match=message):
+        adapter.fit(x, y).predict(spoil(x))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"method": "magic"}, "Unknown method 'magic'. Choose from iimt"),
+        ({"options": {"iimt": {"alfa": 1}}}, "unknown key 'iimt.alfa'"),
+        ({"options": {"seed": 1}}, "random_state="),
+        ({"steps": 0}, "steps = 0"),
+        ({"device": "cuda:99"}, "no device 'cuda:99'"),
+    ],
+)
+def test_bad_arguments_are_named(waves, arguments, message):
+    with pytest.raises(HardaError, match=message):
+        Adapter(**arguments).fit(*waves())
+
+
+def test_save_overwrites_only_when_asked(waves):
+    model = quick(steps=1).fit(*waves())
+    model.save("run")
+    Path("run/notes.txt").write_text("mine")
+    with pytest.raises(HardaError, match="force=True"):
+        model.save("run")
+    model.save("run", force=True)
+    assert Path("run/notes.txt").read_text() == "mine"
