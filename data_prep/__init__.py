@@ -13,6 +13,10 @@ READERS = {
     "opportunity": "harda.data_prep.opportunity",
     "watch": "harda.data_prep.watch",
     "adatime": "harda.data_prep.adatime",
+    "wifi": "harda.data_prep.wifi",
+    "hapt": "harda.data_prep.hapt",
+    "motionsense": "harda.data_prep.motionsense",
+    "images": "harda.vision.loaders",
     "arrays": "harda.data_prep.arrays",
 }
 

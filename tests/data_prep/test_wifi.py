@@ -1,0 +1,79 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harda import HardaError
+from harda.data_prep import prepare
+
+
+def write(input_name, annotation_name, activity, value=0, rate_hz=50, active=None):
+    """A simulated file of 3 s whose amplitudes are `value`, with the activity in the rows `active`."""
+    Path("set/Data").mkdir(parents=True, exist_ok=True)
+    rows = 3 * rate_hz
+    table = np.column_stack([150 + np.arange(rows) / rate_hz, np.full((rows, 90), value), np.full((rows, 90), 99)])
+    np.savetxt(f"set/Data/input_{input_name}.csv", table, fmt="%.5g", delimiter=",")
+    words = np.full(rows, "NoActivity")
+    words[active or slice(None)] = activity
+    if annotation_name:
+        Path(f"set/Data/annotation_{annotation_name}.csv").write_bytes("\r\n".join([*words, ""]).encode())
+
+
+@pytest.mark.parametrize("form", ["folder", "zip", "gztar"])
+def test_both_rooms_pair_by_name_and_hold_out_whole_recordings(form):
+    for trial in range(1, 11):
+        write(f"161219_siamak_bed_{trial}{'.dat' * (trial % 2)}", f"siamak_bed_{trial}", "bed", trial)
+    write("161220_sankalp_walk_1", "sankalp_walk_1", "walk", -5)
+    for trial in (1, 2, 3):
+        write(f"run_170308_1405_0{trial}", f"run_170308_1405_0{trial}", "run", 20 + trial)
+    dataset = prepare("wifi", "set" if form == "folder" else shutil.make_archive("set", form, "set"))
+
+    def contents(domain, split):
+        values = np.asarray(dataset.windows(domain, split)).mean(axis=(1, 2))
+        return set(zip(dataset.labels(domain, split), values, strict=True))
+
+    assert contents("room-a", "train") == {("walk", -5), *(("bed", trial) for trial in range(1, 8))}
+    assert contents("room-a", "test") == {("bed", 8), ("bed", 9), ("bed", 10)}
+    assert (contents("room-b", "train"), contents("room-b", "test")) == ({("run", 21), ("run", 22)}, {("run", 23)})
+    assert dataset.info.protocol is None
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "last_row", "windows"), [(50, 50, 2), (50, 51, 3), (1000, 1000, 2), (1000, 1001, 3)]
+)
+def test_a_window_needs_more_than_60_percent_at_the_files_own_rate(rate_hz, last_row, windows):
+    write("fall_170308_1405_01", "fall_170308_1405_01", "fall", rate_hz=rate_hz, active=slice(last_row))
+    dataset = prepare("wifi", "set")
+    assert dataset.windows("room-b", "train").shape == (windows, 90, rate_hz)
+    assert dataset.info.spec.stride == rate_hz // 5
+
+
+def test_files_that_cannot_be_used_are_named():
+    for trial in (1, 2, 3):
+        write(f"161219_siamak_bed_{trial}", f"siamak_bed_{trial}" if trial < 3 else None, "bed")
+    Path("set/Data/annotation_siamak_bed_2.csv").write_text("bed\n" * 149)
+    assert prepare("wifi", "set").info.notes == (
+        "Left out Data/input_161219_siamak_bed_2.csv: it has 150 rows and its annotation 149.",
+        "Left out Data/input_161219_siamak_bed_3.csv: there is no annotation_siamak_bed_3.csv.",
+    )
+    Path("set/Data/annotation_siamak_bed_2.csv").write_text("bed\ndance\n")
+    with pytest.raises(HardaError, match="line 2: unknown label 'dance'"):
+        prepare("wifi", "set", force=True)
+
+
+def test_a_cut_off_tar_archive_is_named():
+    for trial in (1, 2, 3):
+        write(
+            f"161219_siamak_bed_{trial}", f"siamak_bed_{trial}", "bed", np.random.default_rng(trial).random((150, 90))
+        )
+    archive = Path(shutil.make_archive("set", "gztar", "set"))
+    archive.write_bytes(archive.read_bytes()[:-9000])
+    with pytest.raises(HardaError, match="cut off"):
+        prepare("wifi", archive)
+
+
+def test_the_real_pilot_has_people_but_no_rooms(real_data, harda):
+    assert "--by person" in harda("prepare wifi", real_data / "wifi-pilot.zip", fails=True).err
+    assert "90 channels x 50 samples at 50 Hz" in harda("prepare wifi --by person", real_data / "wifi-pilot.zip").out
+    assert "macro F1" in harda("adapt --source kazuki --target siamak --steps 3").out
