@@ -39,6 +39,18 @@ class IIMTSettings(Strict):
     target_weight: NonNegativeFloat = 1.0  # reached at the last step, from 0
 
 
+class VADASettings(Strict):
+    """For VADA and DIRT-T. The weights and the radius are those of Shu et al. 2018."""
+
+    domain_weight: NonNegativeFloat = 0.01
+    source_weight: NonNegativeFloat = 1.0  # of the source's virtual adversarial term
+    target_weight: NonNegativeFloat = 0.01  # of the target's entropy and virtual adversarial term
+    radius: PositiveFloat = 3.5  # for an input of 32 x 32 x 3 values; it scales with the root of their number
+    teacher_weight: NonNegativeFloat = 0.01
+    teacher_share: Annotated[float, Field(gt=0, lt=1)] = 0.25  # of the steps, for DIRT-T's second stage
+    teacher_renewal: Annotated[float, Field(gt=0, le=1)] = 1 / 16  # of the steps: 5,000 of the published 80,000
+
+
 class Settings(Strict):
     """How one model is trained. What is None is chosen from the backbone and the size of the source."""
 
@@ -50,11 +62,14 @@ class Settings(Strict):
     batch_size: Annotated[int, Field(ge=2, le=65_536)] | None = None
     learning_rate: PositiveFloat | None = None
     weight_decay: NonNegativeFloat = 0.01
-    scaling_sd: NonNegativeFloat = 0.1
+    scaling_sd: NonNegativeFloat = 0.1  # of time series
+    flip: bool = False  # of images; wrong for digits
+    frontend: str | None = None  # in place of the recipe's
     device: str = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_seconds: NonNegativeFloat = 30.0
     iimt: IIMTSettings = IIMTSettings()
+    vada: VADASettings = VADASettings()
 
 
 class RunSettings(Settings):

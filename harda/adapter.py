@@ -41,7 +41,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         copied; or a class that builds one from the input's shape.
     recipe : "auto" or "paper": the front end, augmentation, sampling and ensemble.
     channels, units, rate_hz, stride, modality : what is known of the signal. Names are like `acc_x`, the stride is
-        in samples, and the modality is "imu" or "csi".
+        in samples, and the modality is "imu", "csi" or "image".
     steps, batch_size, learning_rate : by default chosen from the backbone and the size of the source.
     device : "auto", "cpu", "cuda", "cuda:N" or "mps", for training. Prediction runs on the CPU.
     options : any other key of a run's config.toml, such as `{"iimt": {"target_weight": 0.5}}`.
@@ -178,7 +178,8 @@ class Adapter(ClassifierMixin, BaseEstimator):
             argument = "random_state" if name == "seed" else name
             raise HardaError(f"Adapter: {name!r} does not belong in options. Pass it as {argument}=...")
         named["method"], named["device"] = _name(self.method), str(self.device)
-        named["backbone"] = "cnn" if self.backbone is None else _name(self.backbone)
+        default = "small" if self.modality == "image" else "cnn"
+        named["backbone"] = _name(self.backbone) if self.backbone is not None else default
         return check(Settings, {**(self.options or {}), **named}, "Adapter")
 
     def _become(

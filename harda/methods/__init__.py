@@ -9,6 +9,9 @@ METHODS = {
     "iimt": "harda.methods.iimt:IIMT",
     "source-only": "harda.methods.source_only:SourceOnly",
     "target-stats": "harda.methods.source_only:TargetStats",
+    "dann": "harda.methods.dann:DANN",
+    "vada": "harda.methods.vada:VADA",
+    "dirt-t": "harda.methods.dirt_t:DIRTT",
 }
 
 

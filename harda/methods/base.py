@@ -31,6 +31,7 @@ class Method(nn.Module):
 
     adapts = True  # whether the model ends with the target's normalisation and batch-norm statistics
     views = 1  # how many views of the target's windows a batch carries
+    restarts: tuple[int, ...] = ()  # steps at which a new stage of training begins, as if from a saved model
 
     def __init__(self, network: Network, settings: Settings) -> None:
         super().__init__()

@@ -7,6 +7,9 @@ from harda.registry import find
 BACKBONES = {
     "cnn": "harda.models.cnn:CNN",
     "deepconvlstm": "harda.models.deepconvlstm:DeepConvLSTM",
+    "wifi-small": "harda.models.convnet:WiFiNet",
+    "small": "harda.vision.networks:Small",
+    "large": "harda.vision.networks:Large",
 }
 
 

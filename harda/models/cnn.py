@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from harda.models.network import series_shape
+
 _FEWEST_TO_HALVE = 16  # a short window keeps its few steps
 
 
@@ -19,7 +21,7 @@ class _PairMax(nn.Module):
 class CNN(nn.Module):
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
-        channels, samples = shape
+        channels, samples = series_shape(shape)
         layers: list[nn.Module] = []
         for block, width in enumerate((32, 64, 64)):
             stride = 2 if block == 0 and samples >= _FEWEST_TO_HALVE else 1

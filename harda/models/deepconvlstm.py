@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from harda.errors import HardaError
+from harda.models.network import series_shape
 
 _LAYERS, _TAPS, _FILTERS, _HIDDEN = 4, 5, 64, 128
 
@@ -16,7 +17,7 @@ class DeepConvLSTM(nn.Module):
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
-        channels, samples = shape
+        channels, samples = series_shape(shape)
         if samples <= (lost := _LAYERS * (_TAPS - 1)):
             raise HardaError(f"deepconvlstm needs windows of over {lost} samples, not {samples}. Use the cnn backbone.")
         layers: list[nn.Module] = []

@@ -30,6 +30,9 @@ class Network(nn.Module):
         self.register_buffer("spread", torch.ones(per_channel))
         own = copy.deepcopy(backbone) if isinstance(backbone, nn.Module) else backbone(self.input_shape)
         self.backbone = own.float().cpu()
+        for weight in self.backbone.parameters():
+            if weight.ndim == 4:
+                weight.data = weight.data.contiguous(memory_format=torch.channels_last)
         self.head = nn.Linear(_embedding_size(self.backbone, example), classes)
 
     def standardise(self, windows: Tensor) -> Tensor:
@@ -47,12 +50,21 @@ class Network(nn.Module):
         return self.classify(self.encode(self.standardise(windows)))
 
 
+def series_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    """Channels and samples, for a backbone that takes time series only."""
+    if len(shape) != 2:
+        raise HardaError(
+            f"This backbone takes time series, not inputs of shape {shape}. For images use small or large."
+        )
+    return shape[0], shape[1]
+
+
 def _embedding_size(backbone: nn.Module, example: Tensor) -> int:
     name, shape = type(backbone).__name__, tuple(example.shape)
     try:
         with torch.no_grad():
             features = backbone.eval()(example)
-    except RuntimeError as error:
+    except (RuntimeError, ValueError) as error:
         raise HardaError(f"The backbone {name} fails on a batch of shape {shape}: {error}") from error
     if not isinstance(features, Tensor) or features.ndim != 2:
         got = tuple(features.shape) if isinstance(features, Tensor) else type(features).__name__

@@ -94,11 +94,8 @@ def _fit_member(
 ) -> tuple[Network, History]:
     device, seed = find_device(settings.device), (settings.seed, index)
     seed_torch(device, np.random.default_rng(seed))
-    network = _network(job, member)
+    network = _network(job, member).to(device)
     method = job.method(network, settings).to(device)
-    for weight in network.to(device).parameters():
-        if weight.ndim == 4:
-            weight.data = weight.data.contiguous(memory_format=torch.channels_last)
     feed = Feed(network, method, member, job.source, job.target, settings)
     history = train(network, method, feed, settings, seed, checkpoint, report)
     if method.adapts and job.target:

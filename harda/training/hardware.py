@@ -1,5 +1,6 @@
 """Choosing the device and the precision, and keeping torch's global random state the host's own."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,6 +8,8 @@ import numpy as np
 import torch
 
 from harda.errors import HardaError
+
+_ONE_AT_A_TIME = threading.RLock()  # threads share that state, so two fits at once would not repeat
 
 
 def find_device(name: str) -> torch.device:
@@ -42,5 +45,5 @@ def own_torch_state(device: torch.device) -> Iterator[None]:
     """Turn gradients on, and afterwards put the host's random state back."""
     on_cpu = device.type == "cpu"
     forked = torch.random.fork_rng([] if on_cpu else [device], device_type="cuda" if on_cpu else device.type)
-    with forked, torch.enable_grad():
+    with _ONE_AT_A_TIME, forked, torch.enable_grad():
         yield

@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable
@@ -44,6 +45,7 @@ def train(
     optimiser = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=True)
     history = checkpoint.restore(modules, optimiser) if checkpoint else History()
     report(history.step)
+    stages = list(itertools.pairwise([0, *method.restarts, settings.steps]))
     unread: list[dict[str, Tensor]] = []
     saved = time.monotonic()
     began = saved - history.seconds
@@ -56,7 +58,10 @@ def train(
             terms = method.losses(network, batch)
         optimiser.zero_grad()
         torch.stack(list(terms.values())).sum().backward()
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * learning_rate_factor(step, settings.steps)
+        first, stop = next((first, stop) for first, stop in stages if first <= step < stop)
+        if step == first:
+            optimiser.state.clear()
+        optimiser.param_groups[0]["lr"] = settings.learning_rate * learning_rate_factor(step - first, stop - first)
         optimiser.step()
 
         unread.append({name: term.detach() for name, term in terms.items()})

@@ -9,7 +9,7 @@ from harda.models.network import Network
 from harda.training.budget import default_steps, forward_operations
 
 
-@pytest.mark.parametrize("backbone", ["cnn", "deepconvlstm"])
+@pytest.mark.parametrize("backbone", ["cnn", "deepconvlstm", "wifi-small"])
 def test_a_backbone_trains_saves_and_loads(waves, backbone):
     x, y = waves()
     model = harda.Adapter(backbone=backbone, recipe="paper", steps=40, batch_size=16).fit(x, y, X_target=x)

@@ -1,0 +1,23 @@
+"""DANN: domain-adversarial training (Ganin et al. 2016)."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from harda.configs.schema import Settings
+from harda.methods.base import Batch, Method
+from harda.models.discriminator import Discriminator
+from harda.models.network import Network
+
+
+class DANN(Method):
+    def __init__(self, network: Network, settings: Settings) -> None:
+        super().__init__(network, settings)
+        self.discriminator = Discriminator(network.head.in_features)
+
+    def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
+        source, target = network.encode(torch.cat([batch.source, batch.target[0]])).chunk(2)
+        return {
+            "source": cross_entropy(network.classify(source), batch.labels),
+            "domain": self.discriminator(source, target, batch.progress),
+        }
