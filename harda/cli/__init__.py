@@ -5,11 +5,11 @@ import sys
 import typer
 
 from harda import __version__
-from harda.cli import data, training
+from harda.cli import benchmark, data, training
 from harda.errors import HardaError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (training.demo, data.prepare, training.adapt, training.evaluate):
+for command in (training.demo, data.prepare, training.adapt, training.evaluate, benchmark.benchmark):
     app.command()(command)
 
 

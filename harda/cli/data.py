@@ -13,7 +13,7 @@ def _names(text: str | None) -> list[str] | None:
 
 
 def prepare(
-    name: Annotated[str, Argument(help="opportunity, watch, adatime or arrays.")],
+    name: Annotated[str, Argument(help="opportunity, wifi, watch, adatime, hapt, motionsense, images or arrays.")],
     path: Annotated[
         Path | None, Argument(help="A folder or an archive. OPPORTUNITY is downloaded without one.")
     ] = None,
@@ -22,7 +22,9 @@ def prepare(
     labels: Annotated[str | None, Option(help="opportunity: gestures (default) or locomotion.")] = None,
     train_runs: Annotated[str | None, Option(help="opportunity.  [default: ADL1,ADL2,ADL3,Drill]")] = None,
     test_runs: Annotated[str | None, Option(help="opportunity.  [default: ADL4,ADL5]")] = None,
-    by: Annotated[str | None, Option(help="What a domain is. watch: subject (default) or arm.")] = None,
+    by: Annotated[
+        str | None, Option(help="What a domain is. wifi: room (default) or person. watch: subject (default) or arm.")
+    ] = None,
 ) -> None:
     """Turn raw recordings into a data set of windows."""
     from harda import data_prep

@@ -12,14 +12,20 @@ from harda.inference.folder import CHECKPOINTS, CONFIG
 DATA, RUNS = Path("data"), Path("runs")
 
 
-def find_dataset(domains: Sequence[str]) -> Dataset:
-    """The one file in data/ that has these domains."""
+def datasets_at_hand() -> tuple[list[Dataset], list[str]]:
+    """The data sets in data/, and what is wrong with its other .h5 files."""
     datasets, faults = [], []
     for path in sorted(DATA.glob("*.h5")):
         try:
             datasets.append(Dataset(path))
         except HardaError as error:
             faults.append(str(error))
+    return datasets, faults
+
+
+def find_dataset(domains: Sequence[str]) -> Dataset:
+    """The one file in data/ that has these domains."""
+    datasets, faults = datasets_at_hand()
     matches = [dataset for dataset in datasets if set(domains) <= set(dataset.domains)]
     wanted = " and ".join(domains)
     if len(matches) > 1:

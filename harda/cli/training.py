@@ -23,9 +23,12 @@ def adapt(
     out: Annotated[Path | None, Option(help="The run folder.  [default: runs/SOURCE-to-TARGET]")] = None,
     config: Annotated[Path | None, Option(help="A TOML file of settings, which these options override.")] = None,
     seed: Annotated[int | None, Option(help="[default: 0]")] = None,
-    method: Annotated[str | None, Option(help="iimt (default), source-only, target-stats or file.py:Class.")] = None,
+    method: Annotated[
+        str | None, Option(help="iimt (default), source-only, target-stats, dann, vada, dirt-t or file.py:Class.")
+    ] = None,
     backbone: Annotated[
-        str | None, Option(help="cnn, deepconvlstm or file.py:Class.  [default: the data set's]")
+        str | None,
+        Option(help="cnn, deepconvlstm, wifi-small, small, large or file.py:Class.  [default: the data set's]"),
     ] = None,
     recipe: Annotated[str | None, Option(help="auto (default) or paper.")] = None,
     steps: Annotated[int | None, Option(help="[default: by the source's size and the backbone's cost]")] = None,

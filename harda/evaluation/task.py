@@ -54,9 +54,10 @@ class Task:
     def target_windows(self) -> Windows:
         return self.dataset.windows(self.target, "train")
 
+    def adapter(self, settings: Settings) -> Adapter:
+        info = self.dataset.info
+        return Adapter.from_settings(settings, info.spec).set_params(backbone=settings.backbone or info.backbone)
+
     def fit(self, settings: Settings, checkpoints: Path | None = None, verbose: bool = False) -> Adapter:
-        adapter = Adapter.from_settings(settings, self.dataset.info.spec)
-        adapter.set_params(backbone=settings.backbone or self.dataset.info.backbone, verbose=verbose)
-        return adapter.fit(
-            self.source.windows, self.source.labels, self.target_windows, self.source.domains, checkpoints
-        )
+        adapter, source = self.adapter(settings).set_params(verbose=verbose), self.source
+        return adapter.fit(source.windows, source.labels, self.target_windows, source.domains, checkpoints)

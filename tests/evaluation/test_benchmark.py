@@ -1,0 +1,147 @@
+import json
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from distributed import Client, LocalCluster
+
+from harda.configs import PRESETS
+from harda.configs.benchmark import find_benchmark
+
+TOML = """
+seeds = 2
+pairs = ["a>b", "a,b>c"]
+methods = [{methods}]
+[settings]
+recipe = "paper"
+steps = 6
+[[published]]
+name = "Paper"
+protocol = "official"
+scores."a>b" = 0.123
+mean = 0.456
+"""
+OWN = """
+import os
+from torch import nn
+from torch.nn.functional import cross_entropy
+from harda.methods import Method
+
+class Plain(Method):
+    def losses(self, network, batch):
+        with open("steps.log", "a") as log:
+            log.write(".")
+        return {"source": cross_entropy(network.classify(network.encode(batch.source)), batch.labels)}
+
+class Broken(Method):
+    def losses(self, network, batch):
+        raise RuntimeError("out of order")
+
+class Fatal(Method):
+    def losses(self, network, batch):
+        os._exit(1)
+
+class Flat(nn.Flatten):
+    def __init__(self, shape):
+        super().__init__()
+"""
+
+
+def write(methods):
+    Path("mine").mkdir(exist_ok=True)
+    Path("mine/own.py").write_text(OWN)
+    Path("mine/table.toml").write_text(TOML.format(methods=methods))
+
+
+def test_the_table_holds_the_mean_and_spread_of_what_adapt_scores(dataset, harda):
+    write('"iimt", { name = "best", method = "oracle" }')
+    out = harda("benchmark mine/table.toml").out
+    scores = []
+    for seed in (0, 1):
+        run = harda(f"adapt --source a --target b --recipe paper --steps 6 --json --seed {seed}").out
+        scores.append(json.loads(run)["scores"])
+    table = pd.read_csv("results/table/table.csv").set_index(["metric", "method", "pair"]).sort_index().loc["macro_f1"]
+    for row, key in {"iimt": "adapted", "source-only": "source_only", "majority": "majority"}.items():
+        values = [each[key]["macro_f1"] for each in scores]
+        assert table.loc[(row, "a>b"), ["mean", "sd"]].tolist() == pytest.approx(
+            [np.mean(values), np.std(values, ddof=1)]
+        )
+    assert table.loc[("iimt", "mean"), "mean"] == pytest.approx(table.loc["iimt"].loc[["a>b", "a,b>c"], "mean"].mean())
+    for text in (out, Path("results/table/table.md").read_text(), Path("results/table/table.tex").read_text()):
+        assert f"{table.loc[('iimt', 'mean'), 'mean']:.3f}" in text
+        assert "best: oracle (trained on target labels)" in text
+        assert "published: Paper" not in text
+
+
+def test_published_figures_stand_only_beside_their_own_protocol(dataset, harda):
+    with h5py.File(dataset.path, "r+") as file:
+        file.attrs["info"] = dataset.info.model_copy(update={"protocol": "official"}).model_dump_json()
+    write('"source-only"')
+    harda("benchmark mine/table.toml --seeds 1")
+    assert "| published: Paper | 0.123 |  | 0.456 |" in Path("results/table/table.md").read_text()
+    Path("mine/table.toml").write_text(Path("mine/table.toml").read_text().replace("a,b>c", "a>absent"))
+    out = harda("benchmark mine/table.toml --seeds 1").out
+    assert "0.123" in out
+    assert "0.456" not in out
+    assert "Not run, as the data lacks their domains: a→absent" in out
+
+
+def test_own_classes_run_a_failure_is_reported_and_only_what_changed_runs_again(dataset, harda):
+    write('"own.py:Broken", { name = "=my_loss & <b>", method = "own.py:Plain", backbone = "own.py:Flat" }')
+    result = harda("benchmark mine/table.toml --seeds 1", fails=True)
+    assert "2 cell(s) failed" in result.err
+    assert "| own.py:Broken | failed | failed | failed |" in Path("results/table/table.md").read_text()
+    assert r"| =my\_loss \& \<b\> | 0." in Path("results/table/table.md").read_text()
+    assert r"=my\_loss \& \textless{}b\textgreater{} & 0." in Path("results/table/table.tex").read_text()
+    assert "\n'=my_loss & <b>," in Path("results/table/table.csv").read_text()
+    assert len(Path("steps.log").read_text()) == 2 * 6
+    harda("benchmark mine/table.toml --seeds 2", fails=True)
+    assert len(Path("steps.log").read_text()) == 4 * 6
+    Path("mine/own.py").write_text(OWN + "# edited")
+    harda("benchmark mine/table.toml --seeds 1", fails=True)
+    assert len(Path("steps.log").read_text()) == 6 * 6
+
+
+def test_a_dask_cluster_gives_the_same_table(dataset, harda):
+    write('"iimt", "dann"')
+    harda("benchmark mine/table.toml --out here")
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        harda(f"benchmark mine/table.toml --out there --cluster {cluster.scheduler_address}")
+        with Client(cluster) as client:
+            assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    assert Path("there/table.csv").read_text() == Path("here/table.csv").read_text()
+
+
+def test_local_processes_give_the_same_cells_and_outlive_a_dead_worker(dataset, harda, monkeypatch):
+    write('"iimt"')
+    harda("benchmark mine/table.toml --seeds 1 --out here")
+    write('"iimt", "own.py:Fatal"')
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    assert "2 cell(s) failed" in harda("benchmark mine/table.toml --seeds 1 --out there --jobs 8", fails=True).err
+    here, there = (pd.read_csv(f"{out}/cells.csv").drop(columns="seconds") for out in ("here", "there"))
+    pd.testing.assert_frame_equal(here, there.dropna().reset_index(drop=True))
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [('"iimt", "iimt"', "listed twice"), ('{ method = "iimt", stepz = 1 }', "unknown key 'stepz'"), ('"x"', "Unknown")],
+)
+def test_a_mistake_in_the_file_stops_before_any_training(dataset, harda, methods, message):
+    write(methods)
+    assert message in harda("benchmark mine/table.toml", fails=True).err
+    assert not list(Path().glob("results/table/cells/*"))
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (PRESETS / "benchmarks").iterdir()))
+def test_every_preset_is_valid_and_the_papers_pin_its_recipe(name):
+    preset, path = find_benchmark(name)
+    recipes = {preset.settings_for(pair, row, path).recipe for pair in preset.pairs for row in preset.rows}
+    assert recipes == {"paper"} or name not in ("opportunity", "wifi", "vision", "ablation")
+    assert all(paper.scores.keys() <= set(map(str, preset.pairs)) for paper in preset.published)
+
+
+def test_the_embedded_set_needs_no_preparing(harda):
+    assert "right→left" in harda("benchmark watch --seeds 1 --steps 2 --methods dann").out
