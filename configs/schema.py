@@ -1,5 +1,6 @@
 """Every setting of harda, with its type and its default."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -21,6 +22,15 @@ def _split_commas(value: object) -> object:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas), Field(min_length=1)]
+
+
+def _to_seconds(value: object) -> object:
+    if isinstance(value, str) and (found := re.fullmatch(r"([\d.]+) *(ms|s|min)", value.strip().lower())):
+        return float(found[1]) * {"ms": 1e-3, "s": 1, "min": 60}[found[2]]
+    return value
+
+
+Seconds = Annotated[PositiveFloat, BeforeValidator(_to_seconds)]  # a number, or text such as "2s" or "800ms"
 
 
 class Strict(BaseModel):
@@ -59,6 +69,7 @@ class Settings(Strict):
     recipe: Literal["auto", "paper"] = "auto"
     seed: Annotated[NonNegativeInt, Field(lt=2**63)] = 0
     steps: Annotated[PositiveInt, Field(le=10_000_000)] | None = None
+    members: PositiveInt | None = None  # how many of the recipe's to train
     batch_size: Annotated[int, Field(ge=2, le=65_536)] | None = None
     learning_rate: PositiveFloat | None = None
     weight_decay: NonNegativeFloat = 0.01
@@ -90,4 +101,3 @@ class DatasetPreset(Strict):
     # "last": the label of the last sample. "all": the label that every sample has. A share: the label of more than it.
     label: Literal["last", "all"] | Annotated[float, Field(ge=0.5, lt=1)] = "last"
     drop_unlabelled: bool = False
-    null_class: str | None = None

@@ -46,8 +46,7 @@ def read(path: Path | None) -> Prepared:
     classes = sorted(set(names.tolist()) - {"", "-1"}, key=natural_order)
     codes = {name: code for code, name in enumerate(classes)}
     labels = np.array([codes.get(name, UNLABELLED) for name in names])
-    null_class = next((name for name in classes if name.lower() == "null"), None)
-    prepared = Prepared(DatasetPreset(modality=spec.modality, null_class=null_class))
+    prepared = Prepared(DatasetPreset(modality=spec.modality))
     splits = _splits(path, arrays, x, domains, prepared.notes)
 
     def parts() -> Iterator[Part]:

@@ -15,16 +15,18 @@ from sklearn.utils.validation import check_is_fitted
 from harda.configs import check
 from harda.configs.schema import Settings
 from harda.data.validation import check_windows
-from harda.data.windows import WindowArray, WindowSpec
+from harda.data.windows import WindowArray, WindowSpec, follows
 from harda.errors import HardaError
 from harda.inference import folder
-from harda.inference.model import Model
+from harda.inference.profile import Profile
 from harda.inference.saved import ModelInfo, load_model, save_model
+from harda.inference.smoothing import Smoother, count_transitions
 from harda.methods import Method, find_method
 from harda.models import find_backbone
 from harda.models.network import Backbone
 from harda.training.domains import Source, Target
-from harda.training.fit import Job, fit
+from harda.training.fit import fit
+from harda.training.member import Job
 from harda.training.statistics import adopt_statistics
 
 _NAMED_SETTINGS = ("method", "backbone", "recipe", "steps", "batch_size", "learning_rate", "device")
@@ -53,7 +55,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
     classes_ : the source's labels, sorted, in the order of `predict_proba`'s columns.
     settings_ : every setting, with the defaults that were chosen.
     spec_ : the shape of a window, and what is known of its signal.
-    training_ : steps, seconds, the source's commonest class and the loss terms over time.
+    training_ : steps, seconds, what the recipe chose, and the loss terms over time.
     """
 
     # With metadata routing on, a Pipeline hands X_target over without a call to set_fit_request.
@@ -131,18 +133,53 @@ class Adapter(ClassifierMixin, BaseEstimator):
 
         job = Job(Source(windows, labels, sources), target if method.adapts else None, spec, method, backbone)
         trained = fit(job, settings, Path(checkpoints) if checkpoints else None, self.verbose)
-        majority = classes.tolist()[np.bincount(labels).argmax()]
-        self._become(trained.model, spec, classes, trained.settings, trained.summary | {"majority_class": majority})
+        transitions = count_transitions(labels, follows(windows, spec.stride), len(classes))
+        self.model_ = trained.model
+        self.info_ = ModelInfo(
+            spec=spec,
+            classes=classes.tolist(),
+            shares=(np.bincount(labels) / len(labels)).tolist(),
+            frontends=trained.frontends,
+            settings=trained.settings,
+            profile=Profile.of(job.target.windows if job.target else windows),
+            transitions=None if transitions is None else transitions.tolist(),
+        )
+        self.training_ = trained.summary
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """(windows, classes), in the order of `classes_`."""
-        check_is_fitted(self)
-        return self.model_.probabilities(_check_like(X, "X", self.spec_))
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.array(self.info_.classes)
 
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
+    @property
+    def settings_(self) -> Settings:
+        return self.info_.settings
+
+    @property
+    def spec_(self) -> WindowSpec:
+        return self.info_.spec
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.spec_.shape[0]
+
+    def predict_proba(self, X: Any, smooth: bool = False) -> np.ndarray:
+        """(windows, classes), in the order of `classes_`. To `smooth` over time, the windows must be in its order."""
+        check_is_fitted(self)
+        windows = _check_like(X, "X", self.spec_)
+        probabilities = self.model_.probabilities(windows)
+        return self._smoother().smooth(probabilities, follows(windows, self.spec_.stride)) if smooth else probabilities
+
+    def predict(self, X: Any, smooth: bool = False) -> np.ndarray:
+        best = self.predict_proba(X, smooth).argmax(axis=1)
         return self.classes_[best]
+
+    def _smoother(self) -> Smoother:
+        if self.info_.transitions is None:
+            raise HardaError(
+                "This model cannot smooth: its source's windows had no order in time. Train it with a stride."
+            )
+        return Smoother(np.array(self.info_.transitions))
 
     def with_target_statistics(self, X_target: Any) -> Self:
         """A copy of this model with the normalisation and batch-norm statistics of `X_target`, and no training."""
@@ -166,10 +203,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         """Write the model file alone."""
         # How often state was saved does not shape the model, so it must not change the file.
         settings = self.settings_.model_copy(update={"checkpoint_seconds": Settings().checkpoint_seconds})
-        classes, frontends = self.classes_.tolist(), tuple(self.model_.frontends)
-        save_model(
-            path, self.model_, ModelInfo(spec=self.spec_, classes=classes, frontends=frontends, settings=settings)
-        )
+        save_model(path, self.model_, self.info_.model_copy(update={"settings": settings}))
 
     def _settings(self) -> Settings:
         named = {name: getattr(self, name) for name in _NAMED_SETTINGS}
@@ -181,18 +215,6 @@ class Adapter(ClassifierMixin, BaseEstimator):
         default = "small" if self.modality == "image" else "cnn"
         named["backbone"] = _name(self.backbone) if self.backbone is not None else default
         return check(Settings, {**(self.options or {}), **named}, "Adapter")
-
-    def _become(
-        self, model: Model, spec: WindowSpec, classes: np.ndarray, settings: Settings, training: dict[str, Any]
-    ) -> None:
-        self.model_, self.spec_, self.classes_, self.settings_, self.training_ = (
-            model,
-            spec,
-            classes,
-            settings,
-            training,
-        )
-        self.n_features_in_ = spec.shape[0]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -208,8 +230,8 @@ def load(run: str | Path, backbone: str | Backbone | None = None) -> Adapter:
     if backbone is not None:
         adapter.backbone = backbone
     metrics = folder.read_metrics(path.parent) if path.name == folder.MODEL else {}
-    training = {key: value for key, value in metrics.items() if key not in ("scores", "test_windows")}
-    adapter._become(model, info.spec, np.array(info.classes), info.settings, training)
+    adapter.model_, adapter.info_ = model, info
+    adapter.training_ = {key: value for key, value in metrics.items() if key not in ("scores", "test_windows")}
     return adapter
 
 

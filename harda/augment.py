@@ -1,8 +1,14 @@
 """Random transforms for training. Each takes (batch, channels, time) and draws anew for every window."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 from torch import Tensor
+
+from harda.data.axes import sensor_turn
+from harda.data.sensors import Sensor
 
 
 def drawn(values: np.ndarray, like: Tensor) -> Tensor:
@@ -14,3 +20,44 @@ def scale(windows: Tensor, rng: np.random.Generator, sd: float) -> Tensor:
     """Multiply each channel by a gain from N(1, sd)."""
     gains = rng.normal(1.0, sd, windows.shape[:2] + (1,) * (windows.ndim - 2))
     return windows * drawn(gains, windows)
+
+
+def vigour(windows: Tensor, rng: np.random.Generator, sd: float) -> Tensor:
+    """Make all the motion stronger or weaker by one log-normal gain. Each channel's mean, such as gravity, stays."""
+    mean = windows.mean(dim=-1, keepdim=True)
+    return mean.lerp(windows, drawn(rng.lognormal(0, sd, (len(windows), 1, 1)), windows))
+
+
+def warp(windows: Tensor, rng: np.random.Generator, sd: float, shift: float = 0.15) -> Tensor:
+    """Play each window at a log-normal speed, moved by up to `shift` of its length. Its ends are reflected."""
+    count, last = len(windows), windows.shape[-1] - 1
+    centres = last * (0.5 + rng.uniform(-shift, shift, (count, 1)))
+    places = np.abs(centres + (np.arange(last + 1) - last / 2) * rng.lognormal(0, sd, (count, 1)))
+    index = drawn(np.abs(last - np.abs(last - places)).round().clip(0, last), windows).long()
+    return windows.gather(2, index.unsqueeze(1).expand_as(windows))
+
+
+def turn(
+    windows: Tensor,
+    rng: np.random.Generator,
+    devices: Sequence[Mapping[Sensor, list[int]]],
+    degrees: float,
+    mirror: bool = False,
+) -> Tensor:
+    """Rotate each device's sensors together by about `degrees`; with `mirror`, also flip any of its axes."""
+    count, channels = windows.shape[:2]
+    matrices = np.tile(np.eye(channels, dtype=np.float32), (count, 1, 1))
+    for device in devices:
+        turns = Rotation.from_rotvec(rng.normal(0, degrees / np.sqrt(3), (count, 3)), degrees=True).as_matrix()
+        if mirror:
+            turns = turns * rng.choice([-1, 1], (count, 1, 3))
+        for sensor, axes in device.items():
+            matrices[:, np.array(axes)[:, None], axes] = sensor_turn(sensor, turns) if mirror else turns
+    return drawn(matrices, windows) @ windows
+
+
+def narrow_band(windows: Tensor, rng: np.random.Generator) -> Tensor:
+    """Keep a random third of WiFi's neighbouring subcarriers, each thrice, as another antenna would hear the room."""
+    count, channels = windows.shape[:2]
+    index = rng.integers(0, channels - (channels - 1) // 3, (count, 1)) + np.arange(channels) // 3
+    return windows.gather(1, drawn(index, windows).long().unsqueeze(2).expand_as(windows))

@@ -113,3 +113,14 @@ def same_weights():
         return ours.keys() == theirs.keys() and all(torch.equal(ours[name], theirs[name]) for name in ours)
 
     return compare
+
+
+@pytest.fixture(scope="session")
+def watch(tmp_path_factory):
+    """Real windows and labels of one arm, from the embedded set."""
+    dataset = data_prep.prepare("watch", out=tmp_path_factory.mktemp("watch") / "watch.h5", by="arm")
+
+    def take(arm, split="train", every=4):
+        return np.asarray(dataset.windows(arm, split))[::every], dataset.labels(arm, split)[::every]
+
+    return take

@@ -1,23 +1,30 @@
 """Results as plain text on standard output."""
 
+import itertools
 import json
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from harda.data.store import Dataset
     from harda.evaluation.runs import Run
 
-_DOMAINS_A_TABLE = 6
+_WIDTH, _DOMAINS_A_TABLE, _MOST_LISTED = 120, 4, 24
 
 
-def print_table(rows: Sequence[Sequence[object]]) -> None:
-    """The first column flush left, the others flush right."""
+def print_table(rows: Sequence[Sequence[object]], file: TextIO | None = None) -> None:
+    """The first column flush left, the others flush right. A table that is too wide goes on below."""
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    fitting = max(
+        sum(widths[0] + total <= _WIDTH for total in itertools.accumulate(width + 2 for width in widths[1:])), 1
+    )
     for first, *others in cells:
-        print("  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip())
+        print("  ".join([first.ljust(widths[0]), *map(str.rjust, others[:fitting], widths[1:])]).rstrip(), file=file)
+    if fitting < len(widths) - 1:
+        print(file=file)
+        print_table([[row[0], *row[1 + fitting :]] for row in cells], file)
 
 
 def print_dataset(dataset: "Dataset") -> None:
@@ -37,28 +44,71 @@ def print_dataset(dataset: "Dataset") -> None:
                 ["all", *part.sum()],
             ]
         )
+    if dataset.info.notes:
+        print()
     for note in dataset.info.notes:
-        print(f"\n{textwrap.fill(note, 120, break_on_hyphens=False)}")
+        print(textwrap.fill(note, _WIDTH, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False))
 
 
 def print_run(run: "Run", as_json: bool) -> None:
-    from harda.evaluation.scores import METRICS
-
     if as_json:
         metrics = {key: value for key, value in run.metrics.items() if key != "losses"}
         print(json.dumps({"run": str(run.folder), **metrics}, indent=2))
         return
     settings, scores = run.model.settings_, run.metrics.get("scores")
     print(f"{run.folder}: {settings.method}, {settings.backbone}, recipe {settings.recipe}, {settings.steps} steps")
+    for remark in run.metrics.get("remarks", ()):
+        print(textwrap.fill(remark, _WIDTH))
     if not scores:
-        print(f"{run.target} has no labelled test windows, so there is no score.")
+        print(f"{run.target} has no test windows labelled with the source's classes, so there is no score.")
         return
     print(f"Scores on {run.metrics['test_windows']} test windows of {run.target}:\n")
+    print_scores(scores, settings.method)
+
+
+def print_scores(scores: dict[str, dict[str, float]], method: str) -> None:
+    from harda.evaluation.scores import METRICS
+
     titles = {
-        "adapted": f"adapted ({settings.method})",
+        "adapted": f"adapted ({method})",
+        "adapted_smoothed": "adapted, smoothed",
+        "uncalibrated": "before calibration",
         "source_only": "source only",
         "target_stats": "target statistics",
         "majority": "majority class",
     }
     rows = [[titles[name], *(f"{row[metric]:.3f}" for metric in METRICS)] for name, row in scores.items()]
     print_table([["model", *METRICS.values()], *rows])
+
+
+def print_facts(path: object, facts: dict[str, Any]) -> None:
+    """What `harda inspect` found, a line a fact."""
+    print(f"{path}: {facts['kind']}")
+    for key, value in facts.items():
+        if key == "scores":
+            print()
+            print_scores(value, facts["method"])
+        elif key == "files":
+            for file in value:
+                reasons = f" ({_text(file['dropped'])})" * bool(file["dropped"])
+                dropped = file["rows_read"] - file["rows_used"]
+                print(
+                    f"\n{file['file']}: {_text(file['rate_hz'])} Hz"
+                    if file["rate_hz"]
+                    else f"\n{file['file']}: no rate"
+                )
+                print(f"  {file['rows_read']} rows read = {file['rows_used']} used + {dropped} dropped{reasons}")
+                print(*(f"  {note}\n" for note in file["notes"]), sep="", end="")
+        elif key != "kind":
+            print(textwrap.fill(_text(value), _WIDTH, initial_indent=f"  {key:14} ", subsequent_indent=" " * 17))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {_text(each)}" for key, each in value.items()) or "none"
+    if isinstance(value, list | tuple):
+        shown = [f"({_text(each)})" if isinstance(each, dict) else _text(each) for each in value[:_MOST_LISTED]]
+        return (", ".join(shown) + f" and {len(value) - _MOST_LISTED} more" * (len(value) > _MOST_LISTED)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "unknown" if value in (None, "") else f"{round(value, 3):.13g}" if isinstance(value, float) else str(value)

@@ -11,6 +11,19 @@ Split = Literal["train", "test"]
 
 
 @dataclass(frozen=True)
+class FileReport:
+    """How one of a user's files was read."""
+
+    file: str
+    rate_hz: float | None  # its own
+    rows_read: int
+    rows_used: int
+    dropped: dict[str, int]  # rows, by reason
+    notes: tuple[str, ...]  # what was inferred
+    clipping: dict[str, float]  # for channels that stick at an end of their range: the share of samples there
+
+
+@dataclass(frozen=True)
 class Recording:
     name: str
     signal: np.ndarray  # (samples, channels)
@@ -23,6 +36,7 @@ class Recording:
     stretches: dict[int, float] = field(default_factory=lambda: {0: 0.0})
     # Set when the data arrived as windows, which then lie end to end in `signal`: the shape of one, channels first.
     window_shape: tuple[int, ...] | None = None
+    reports: tuple[FileReport, ...] = ()
 
     @classmethod
     def from_windows(

@@ -1,16 +1,38 @@
 """Splits for data that names none. They go by position in time, never by label."""
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
+
+from harda.data.recording import Recording, Split
 
 TRAIN_SHARE = 0.7
 _TEST_BLOCKS = (2, 5, 8)  # of every ten, so that a session with one activity after another has each on both sides
 _MOST_BLOCKS = 30
+_FEWEST_WINDOWS_A_BLOCK = 4  # end to end; each edge between blocks costs the windows across it
 
 
 def in_test_block(count: int) -> np.ndarray:
     """Which of `count` things in a row are test data: three blocks in ten, spread over the row."""
     blocks = np.arange(count) * min(_MOST_BLOCKS, count) // max(count, 1)
     return np.isin(blocks % 10, _TEST_BLOCKS)
+
+
+def split_in_blocks(recording: Recording, length: int, stride: int) -> Iterator[tuple[Recording, Split]]:
+    """Cut a recording into train and test blocks, for windows of `length` samples. One too short for both trains."""
+    samples = len(recording.signal)
+    count = min(samples // (_FEWEST_WINDOWS_A_BLOCK * length), _MOST_BLOCKS)
+    if count >= 3:
+        edges, test = np.arange(count) * samples / count, in_test_block(count)
+    else:
+        test = np.array([False, True] if (1 - TRAIN_SHARE) * samples >= length else [False])
+        edges = np.array([0, TRAIN_SHARE * samples])[: len(test)]
+    changes = np.r_[True, np.diff(test)]
+    firsts = (edges[changes] // stride * stride).astype(int).tolist()
+    for (first, stop), is_test in zip(itertools.pairwise([*firsts, samples]), test[changes], strict=True):
+        if stop > first:
+            yield recording.cut(first, stop), "test" if is_test else "train"
 
 
 def split_windows(windows: np.ndarray) -> np.ndarray:

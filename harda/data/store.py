@@ -18,6 +18,7 @@ from harda.files import whole_file
 
 FORMAT = "harda-dataset"
 FORMAT_VERSION = 1
+_VALUES_A_WRITE = 2**22
 MOST_BYTES_HELD = 512 * 2**20  # a larger selection of signals stays on disk, and is read window by window
 
 
@@ -51,8 +52,8 @@ def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
         for part in prepared.parts:
             recording = part.recording
             spec = spec or _spec(recording, preset)
-            _check(recording, spec, preset)
-            offset = _append(file, recording.signal)
+            spec = _agreed(recording, spec, preset)
+            offset = _append(file, recording)
             place = {"name": recording.name, "domain": part.domain, "split": part.split}
             for first, stop, seconds in recording.spans():
                 stretches.append(place | {"offset": offset + first, "length": stop - first, "seconds": seconds})
@@ -62,6 +63,7 @@ def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
             kept = own != UNLABELLED if preset.drop_unlabelled else slice(None)
             starts.append(offset + rows[kept])
             labels.append(codes[own[kept]])
+            del part, recording  # before the next one is read
         if spec is None or not sum(map(len, starts)):
             raise HardaError(f"No window could be cut for {path}: the recordings are too short, or have no labels.")
         file["windows/start"] = np.concatenate(starts)
@@ -72,7 +74,7 @@ def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
             name=name,
             spec=spec,
             classes=tuple(classes),
-            null_class=preset.null_class if preset.null_class in classes else None,
+            null_class=next((name for name in classes if name.casefold() == "null"), None),
             backbone=preset.backbone,
             protocol=prepared.protocol,
             notes=tuple(prepared.notes),
@@ -96,27 +98,36 @@ def _spec(recording: Recording, preset: DatasetPreset) -> WindowSpec:
     )
 
 
-def _check(recording: Recording, spec: WindowSpec, preset: DatasetPreset) -> None:
-    for key, own in _spec(recording, preset):
-        if own != getattr(spec, key):
+def _agreed(recording: Recording, spec: WindowSpec, preset: DatasetPreset) -> WindowSpec:
+    """What this recording and those before it have in common. A unit that only some of them state is taken for all."""
+    own = _spec(recording, preset)
+    if own.units and spec.units and own.channels == spec.channels:
+        ours, theirs = spec.units, own.units
+        spec = spec.model_copy(update={"units": tuple(a or b for a, b in zip(ours, theirs, strict=True))})
+        own = own.model_copy(update={"units": tuple(b or a for a, b in zip(ours, theirs, strict=True))})
+    for key, value in own:
+        if value != getattr(spec, key):
             raise HardaError(
-                f"{recording.name} has {key} {own}, but the recordings before it have {getattr(spec, key)}. "
+                f"{recording.name} has {key} {value}, but the recordings before it have {getattr(spec, key)}. "
                 "Prepare them as separate data sets."
             )
-    if not np.isfinite(recording.signal).all():
-        raise HardaError(f"{recording.name} holds NaN or infinite values. Fill or remove them.")
+    return spec
 
 
-def _append(file: h5py.File, signal: np.ndarray) -> int:
-    width = signal.shape[1]
+def _append(file: h5py.File, recording: Recording) -> int:
+    signal, width = recording.signal, recording.signal.shape[1]
     if "signals" not in file:
         dtype = np.uint8 if signal.dtype == np.uint8 else np.float32
         chunks = (max(2**14 // width, 1), width)
         file.create_dataset("signals", (0, width), dtype, maxshape=(None, width), chunks=chunks)
     signals = file["signals"]
-    offset = len(signals)
+    offset, rows = len(signals), max(_VALUES_A_WRITE // width, 1)
     signals.resize(offset + len(signal), axis=0)
-    signals[offset:] = signal
+    for first in range(0, len(signal), rows):
+        block = signal[first : first + rows]
+        if not np.isfinite(block).all():
+            raise HardaError(f"{recording.name} holds NaN or infinite values. Fill or remove them.")
+        signals[offset + first : offset + first + len(block)] = block
     return offset
 
 
@@ -163,12 +174,12 @@ class Dataset:
         offsets, lengths = self._stretches.loc[used, ["offset", "length"]].to_numpy().T
         signals, starts = h5py.File(self.path)["signals"], rows["start"].to_numpy()
         if lengths.sum() * signals.shape[1] * signals.dtype.itemsize > MOST_BYTES_HELD:
-            return Windows(signals, starts, self.info.spec.shape)
+            return Windows(signals, starts, self.info.spec.shape, which)
         held = np.empty((lengths.sum(), signals.shape[1]), signals.dtype)
         places = np.cumsum(lengths) - lengths
         for offset, length, place in zip(offsets, lengths, places, strict=True):
             held[place : place + length] = signals[offset : offset + length]
-        return Windows(held, starts + (places - offsets)[which], self.info.spec.shape)
+        return Windows(held, starts + (places - offsets)[which], self.info.spec.shape, which)
 
     def labels(self, domains: str | Sequence[str], split: Split) -> np.ndarray:
         """Each window's class name, or "" where it is unlabelled."""

@@ -1,6 +1,7 @@
 """Windows as an index into a signal that is held once."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -25,14 +26,28 @@ class WindowSpec(Strict):
     def samples(self) -> int:
         return math.prod(self.shape[1:])
 
+    @property
+    def usual_stride(self) -> int:
+        """For cutting new recordings."""
+        return self.stride or max(self.samples // 2, 1)
+
 
 @dataclass(frozen=True)
 class Windows:
     """Acts as a (windows, channels, time) array whose rows are cut when they are asked for. It holds no labels."""
 
-    signal: Any  # (samples, channels): an array, or an HDF5 data set when it is too large to hold
+    # (samples, channels): an array, or an HDF5 data set when it is too large to hold. Or ready-made windows.
+    signal: Any
     starts: np.ndarray
     window_shape: tuple[int, ...]
+    stretches: np.ndarray | None = None  # for each window, which unbroken stretch of time it is from
+    turns: np.ndarray | None = None  # (n, channels, channels): changes of axes, and for each window, which it gets
+    which_turn: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, windows: "WindowArray") -> "Windows":
+        """So that some of an array's windows can be selected without a copy."""
+        return windows if isinstance(windows, Windows) else cls(windows, np.arange(len(windows)), windows.shape[1:])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -42,8 +57,12 @@ class Windows:
         return len(self.starts)
 
     def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+        windows = self.signal[self.starts[rows]] if self.signal.ndim > 2 else self._cut(self.starts[rows])
+        return windows if self.turns is None or self.which_turn is None else self.turns[self.which_turn[rows]] @ windows
+
+    def _cut(self, starts: np.ndarray) -> np.ndarray:
         channels, *extent = self.window_shape
-        starts, length = self.starts[rows], math.prod(extent)
+        length = math.prod(extent)
         if isinstance(self.signal, np.ndarray):
             cut = self.signal[starts[:, None] + np.arange(length)]
         else:
@@ -54,10 +73,33 @@ class Windows:
         return np.asarray(self[:], dtype=dtype)
 
     def select(self, rows: np.ndarray) -> Self:
-        return replace(self, starts=self.starts[rows])
+        stretches, which_turn = (each if each is None else each[rows] for each in (self.stretches, self.which_turn))
+        return replace(self, starts=self.starts[rows], stretches=stretches, which_turn=which_turn)
 
 
 WindowArray = np.ndarray | Windows
+
+
+def joined(parts: Sequence[Windows]) -> Windows:
+    """The windows of several signals in memory, as one sequence."""
+    offsets = np.cumsum([0, *(len(part.signal) for part in parts)])
+    starts = np.concatenate([part.starts + offset for part, offset in zip(parts, offsets, strict=False)])
+    return Windows(np.concatenate([part.signal for part in parts]), starts, parts[0].window_shape)
+
+
+def follows(windows: WindowArray, stride: int | None) -> np.ndarray:
+    """For each window, whether it comes one stride after the one before it, with no gap."""
+    linked = np.zeros(len(windows), bool)
+    if stride is None:
+        return linked
+    if isinstance(windows, np.ndarray):  # shared samples prove it; where there can be none, the order is trusted
+        shared = min(windows.shape[-1] - stride, 4)
+        linked[1:] = shared < 1 or (windows[1:, :, :shared] == windows[:-1, :, stride : stride + shared]).all(
+            axis=(1, 2)
+        )
+    elif windows.stretches is not None:
+        linked[1:] = (np.diff(windows.starts) == stride) & (np.diff(windows.stretches) == 0)
+    return linked
 
 
 def window_starts(recording: Recording, length: int, stride: int) -> np.ndarray:

@@ -16,9 +16,10 @@ from harda.configs.schema import Settings
 from harda.data.store import Dataset
 from harda.errors import HardaError
 from harda.evaluation.scores import score
-from harda.evaluation.task import Task, labelled
+from harda.evaluation.task import Task, labelled, smoothed
 
 Scores = dict[str, float]
+SMOOTHED = "smoothed_"  # before a metric's name
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def run_cell(cell: Cell) -> Scores:
     test = labelled(dataset, (task.target,), "test")
     if not len(test.labels):
         raise HardaError(f"{task.target} has no labelled test windows in {dataset.path}.")
+    extra: Scores = {}
     if cell.settings.method == MAJORITY:
         names, counts = np.unique(task.source.labels, return_counts=True)
         predicted = np.full(len(test.labels), names[counts.argmax()])
@@ -57,8 +59,13 @@ def run_cell(cell: Cell) -> Scores:
             else task.fit(cell.settings, checkpoints)
         )
         predicted = model.predict(test.windows)
+        if cell.settings.recipe == "auto" and model.info_.transitions:
+            over_time = score(test.labels, smoothed(model, dataset, task.target), dataset.info.null_class)
+            extra = {f"{SMOOTHED}{metric}": value for metric, value in over_time.items()}
         shutil.rmtree(checkpoints)
-    return score(test.labels, predicted, dataset.info.null_class) | {"seconds": round(time.monotonic() - began, 2)}
+    return (
+        score(test.labels, predicted, dataset.info.null_class) | extra | {"seconds": round(time.monotonic() - began, 2)}
+    )
 
 
 def _oracle(task: Task, settings: Settings, checkpoints: Path) -> Adapter:

@@ -1,5 +1,6 @@
 """A run: adapt, train the baselines, score them all, and write the folder. And scoring a saved run again."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,13 @@ import numpy as np
 
 from harda.adapter import Adapter, load
 from harda.configs.schema import RunSettings
+from harda.data.diagnosis import mistakes
 from harda.data.store import Dataset
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
 from harda.evaluation.scores import score
-from harda.evaluation.task import Task, labelled
+from harda.evaluation.task import Task, labelled, smoothed
+from harda.files import write_whole
 from harda.inference import folder
 from harda.methods import find_method
 from harda.models import find_backbone
@@ -42,12 +45,15 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
         folder.remove_checkpoints(run)
     folder.write_config(checkpoints, settings)
 
+    checks = mistakes(task.source.windows, task.target_windows, dataset.info.spec)
+    for check in checks if verbose else ():
+        print(f"Check your data. {check}", file=sys.stderr)
     model = task.fit(settings, checkpoints / "adapted", verbose)
     settled = settings.model_copy(update=dict(model.settings_))
-    plain = settled.model_copy(update={"method": "source-only", "recipe": "paper"})
+    plain = settled.model_copy(update={"method": "source-only", "recipe": "paper", "frontend": None, "members": 1})
     source_only = model if plain == settled else task.fit(plain, checkpoints / "source_only", verbose)
     baselines = {"source_only": source_only, "target_stats": source_only.with_target_statistics(task.target_windows)}
-    metrics = model.training_ | _scores(dataset, settings.target, model, baselines)
+    metrics = model.training_ | {"checks": checks} | _scores(dataset, settings.target, model, baselines)
 
     model.save(run, force=True)
     for name, baseline in baselines.items():
@@ -58,6 +64,14 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
     return Run(run, model, settings.target, metrics)
 
 
+def save_calibrated(model: Adapter, shipped: Adapter, shipped_run: Path, run: Path) -> None:
+    """With the shipped model and its source-only baseline beside it, so that a later score does not stand alone."""
+    model.save(run, force=True)
+    shipped.save_model(run / folder.BASELINES["uncalibrated"])
+    if (baseline := shipped_run / folder.BASELINES["source_only"]).is_file():
+        write_whole(run / baseline.name, baseline.read_bytes())
+
+
 def reopen(run: Path, settings: RunSettings) -> Run:
     """A finished run with the scores that it was given."""
     return Run(run, load(run, settings.backbone), settings.target, folder.read_metrics(run))
@@ -66,29 +80,32 @@ def reopen(run: Path, settings: RunSettings) -> Run:
 def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = None) -> Run:
     """Score a saved run, and the baselines saved with it, on the test windows of `target`."""
     model = load(run, backbone)
-    _check_fit(model.spec_, dataset)
+    check_fit(model.spec_, dataset)
     paths = {name: run / file for name, file in folder.BASELINES.items()}
     baselines = {name: load(path, backbone) for name, path in paths.items() if path.exists()}
     labels = set(dataset.labels(target, "test").tolist()) - {""}
     if not labels:
         raise HardaError(f"{target} has no labelled test windows in {dataset.path}, so there is nothing to score.")
-    if not set(dataset.info.classes) & set(classes := model.classes_.astype(str).tolist()):
-        raise HardaError(f"{dataset.path} has none of the model's classes: {', '.join(classes)}. Check --data.")
+    if not labels & set(classes := model.classes_.astype(str).tolist()):
+        raise HardaError(
+            f"{target} in {dataset.path} has none of the model's classes: {', '.join(classes)}. Check --data."
+        )
     return Run(run, model, target, model.training_ | _scores(dataset, target, model, baselines))
 
 
 def _scores(dataset: Dataset, target: str, model: Adapter, baselines: Mapping[str, Adapter]) -> dict[str, Any]:
     test = labelled(dataset, (target,), "test")
-    if not len(test.labels):
+    if not np.isin(test.labels, model.classes_.astype(str)).any():
         return {}
     predictions = {name: each.predict(test.windows) for name, each in {"adapted": model, **baselines}.items()}
-    if "majority_class" in model.training_:
-        predictions["majority"] = np.full(len(test.labels), model.training_["majority_class"])
+    predictions["majority"] = np.full(len(test.labels), model.classes_[np.argmax(model.info_.shares)])
+    if model.info_.transitions:
+        predictions["adapted_smoothed"] = smoothed(model, dataset, target)
     scores = {name: score(test.labels, each, dataset.info.null_class) for name, each in predictions.items()}
     return {"scores": scores, "test_windows": len(test.labels)}
 
 
-def _check_fit(spec: WindowSpec, dataset: Dataset) -> None:
+def check_fit(spec: WindowSpec, dataset: Dataset) -> None:
     for key in ("shape", "channels", "units", "rate_hz"):
         own, theirs = getattr(spec, key), getattr(dataset.info.spec, key)
         if own and theirs and own != theirs:

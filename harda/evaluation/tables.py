@@ -8,8 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from harda.evaluation.benchmark import Results
+from harda.evaluation.cells import SMOOTHED
 from harda.evaluation.scores import METRICS
-from harda.files import write_whole
+from harda.files import spreadsheet_text, write_whole
 
 MEAN = "mean"
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
@@ -54,17 +55,16 @@ class Tables:
         write_whole(out / "cells.csv", spreadsheet_text(self.cells))
 
 
-def spreadsheet_text(table: pd.DataFrame) -> str:
-    """CSV in which a name such as =A1 is not taken for a formula."""
-    return table.map(lambda x: re.sub(r"^(?=\s*[=+\-@])", "'", x) if isinstance(x, str) else x).to_csv(index=False)
-
-
 def tabulate(results: Results) -> Tables:
     benchmark = results.benchmark
-    records = [
-        {"method": cell.row, "pair": str(cell.pair), "seed": cell.settings.seed, **(scores or {})}
-        for cell, scores in results.scores
-    ]
+    records = []
+    smoothed_rows = {cell.row for cell, scores in results.scores if f"{SMOOTHED}accuracy" in (scores or {})}
+    for cell, scores in results.scores:
+        place, scores = {"pair": str(cell.pair), "seed": cell.settings.seed}, scores or {}
+        records.append({"method": cell.row, **place, **scores})
+        if cell.row in smoothed_rows:  # in a row of its own, since published figures have no smoothing
+            own = {metric: scores.get(f"{SMOOTHED}{metric}") for metric in METRICS}
+            records.append({"method": f"{cell.row}, smoothed", **place, **own})
     cells = pd.DataFrame(records, columns=["method", "pair", "seed", *METRICS, "seconds"])
     rows = []
     for method, own in cells.groupby("method", sort=False):

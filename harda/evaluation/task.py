@@ -29,6 +29,11 @@ def labelled(dataset: Dataset, domains: tuple[str, ...], split: Split) -> Labell
     return Labelled(dataset.windows(domains, split).select(rows), labels[rows], names[rows])
 
 
+def smoothed(model: Adapter, dataset: Dataset, target: str) -> np.ndarray:
+    """Smoothed predictions for the labelled test windows. Unlabelled ones take part, as they would in use."""
+    return model.predict(dataset.windows(target, "test"), smooth=True)[dataset.labels(target, "test") != ""]
+
+
 @dataclass(frozen=True)
 class Task:
     dataset: Dataset

@@ -14,7 +14,7 @@ from harda.files import write_whole
 
 FORMAT_VERSION = 1
 MODEL, CONFIG, METRICS = "model.safetensors", "config.toml", "metrics.json"
-BASELINES = {"source_only": "source_only.safetensors", "target_stats": "target_stats.safetensors"}
+BASELINES = {name: f"{name}.safetensors" for name in ("uncalibrated", "source_only", "target_stats")}
 CHECKPOINTS = "unfinished"  # the settings and checkpoints of a run that has not ended
 
 

@@ -13,26 +13,31 @@ from harda.models.network import Network
 _VALUES_A_BATCH = 2**19
 
 
-def batches(windows: WindowArray, rows: np.ndarray) -> Iterator[Tensor]:
-    """These rows in order, in batches of even size that keep memory small."""
-    size = min(max(_VALUES_A_BATCH // math.prod(windows.shape[1:]), 32), 512)
+def batches(windows: WindowArray, rows: np.ndarray | None = None) -> Iterator[Tensor]:
+    """All the windows or these rows, in order, in batches of even size that keep memory small."""
+    rows = np.arange(len(windows)) if rows is None else rows
+    size = min(max(_VALUES_A_BATCH // math.prod(windows.shape[1:]), 32), 256)
     for part in np.array_split(rows, math.ceil(len(rows) / size)):
         yield torch.from_numpy(windows[part]).contiguous()
 
 
 class Model(nn.Module):
-    """The mean probabilities of one network or more, in float32 on the CPU."""
+    """The weighted mean of the probabilities of one network or more, in float32."""
 
-    def __init__(self, networks: list[Network], frontends: list[str]) -> None:
+    weights: Tensor
+
+    def __init__(self, networks: list[Network], weights: np.ndarray | None = None) -> None:
         super().__init__()
-        self.networks, self.frontends = networks, frontends
-        self.members = nn.ModuleList(networks)
+        self.networks, self.members = networks, nn.ModuleList(networks)
+        shares = np.full(len(networks), 1 / len(networks)) if weights is None else weights
+        self.register_buffer("weights", networks[0].mean.new_tensor(shares))
         self.eval()
 
     def forward(self, windows: Tensor) -> Tensor:
-        return torch.stack([network(windows).softmax(dim=-1) for network in self.members]).mean(dim=0)
+        votes = torch.stack([network(windows).softmax(dim=-1) for network in self.members], dim=-1)
+        return (votes * self.weights).sum(dim=-1)
 
     @torch.no_grad()
-    def probabilities(self, windows: WindowArray) -> np.ndarray:
+    def probabilities(self, windows: WindowArray, rows: np.ndarray | None = None) -> np.ndarray:
         """(windows, classes)."""
-        return torch.cat([self(batch) for batch in batches(windows, np.arange(len(windows)))]).numpy()
+        return torch.cat([self(batch.to(self.weights.device)) for batch in batches(windows, rows)]).cpu().numpy()

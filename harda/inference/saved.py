@@ -15,6 +15,7 @@ from harda.errors import HardaError
 from harda.files import write_whole
 from harda.frontends import FRONTENDS
 from harda.inference.model import Model
+from harda.inference.profile import Profile
 from harda.models import BACKBONES, find_backbone
 from harda.models.network import Backbone, Network
 
@@ -24,8 +25,11 @@ FORMAT_VERSION = 1
 class ModelInfo(Strict):
     spec: WindowSpec
     classes: tuple[bool | int | float | str, ...]
+    shares: tuple[float, ...]  # of the classes, in the source
     frontends: tuple[str, ...]  # one a member
     settings: Settings
+    profile: Profile  # of the target, or with none, of the source
+    transitions: tuple[tuple[float, ...], ...] | None  # of the smoother; None where the source had no order in time
 
 
 def save_model(path: Path, model: Model, info: ModelInfo) -> None:
@@ -37,7 +41,7 @@ def save_model(path: Path, model: Model, info: ModelInfo) -> None:
 
 def load_model(path: Path, backbone: Backbone | None = None) -> tuple[Model, ModelInfo]:
     """Rebuild a model. A file can name only harda's own modules, so a user's backbone must be passed in."""
-    info, tensors = _read(path)
+    info, tensors = read_model(path)
     name = info.settings.backbone
     if backbone is None:
         if name not in BACKBONES:
@@ -51,7 +55,7 @@ def load_model(path: Path, backbone: Backbone | None = None) -> tuple[Model, Mod
             Network(info.spec.shape, FRONTENDS[frontend](info.spec), backbone, len(info.classes))
             for frontend in info.frontends
         ]
-    model = Model(networks, list(info.frontends))
+    model = Model(networks)
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:
@@ -59,7 +63,7 @@ def load_model(path: Path, backbone: Backbone | None = None) -> tuple[Model, Mod
     return model, info
 
 
-def _read(path: Path) -> tuple[ModelInfo, dict[str, Tensor]]:
+def read_model(path: Path) -> tuple[ModelInfo, dict[str, Tensor]]:
     if not path.is_file():
         raise HardaError(f"There is no model at {path}. Pass the folder of a finished `harda adapt` run.")
     damaged = HardaError(f"{path} is damaged, or no harda model. Copy it again from where it was trained.")

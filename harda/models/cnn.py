@@ -23,10 +23,11 @@ class CNN(nn.Module):
         super().__init__()
         channels, samples = series_shape(shape)
         layers: list[nn.Module] = []
+        taps = 5 if samples > 1 else 1  # on measures with no time, it is a plain dense network
         for block, width in enumerate((32, 64, 64)):
             stride = 2 if block == 0 and samples >= _FEWEST_TO_HALVE else 1
             # Two-dimensional with a height of one, since only those convolutions have channels-last kernels.
-            layers.append(nn.Conv2d(channels, width, (1, 5), (1, stride), (0, 2), bias=False))
+            layers.append(nn.Conv2d(channels, width, (1, taps), (1, stride), (0, taps // 2), bias=False))
             channels, samples = width, samples // stride
             if block < 2 and samples >= _FEWEST_TO_HALVE:
                 layers.append(_PairMax())  # before batch norm, which then has half as much to do

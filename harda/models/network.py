@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from harda.errors import HardaError
+from harda.frontends import Frontend
 
 Backbone = nn.Module | Callable[[tuple[int, ...]], nn.Module]
 
@@ -20,7 +21,7 @@ class Network(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, shape: tuple[int, ...], frontend: nn.Module, backbone: Backbone, classes: int) -> None:
+    def __init__(self, shape: tuple[int, ...], frontend: Frontend, backbone: Backbone, classes: int) -> None:
         super().__init__()
         self.frontend = frontend
         example = frontend(torch.zeros(2, *shape))

@@ -1,8 +1,10 @@
 """Default lengths of training. They count operations, never clock time, so that a seed repeats a run."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,15 +14,30 @@ CPU_OPERATIONS = 8e14  # about half an hour on two cores with bfloat16
 GPU_OPERATIONS = 20 * CPU_OPERATIONS
 # An IIMT step sends three batches forward, and four forward and back at three times the cost. Every method is given
 # the steps that this allows, so that methods compare at one length.
-_PASSES_A_STEP = 3 + 4 * 3
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 30, 300, 20_000
+METHOD_PASSES, PLAIN_PASSES = 3 + 4 * 3, 3
+_EPOCHS_ALONE, _EPOCHS_TOGETHER = 30, 8  # members make up for each other's short training
+_FEWEST_STEPS, _MOST_STEPS = 300, 20_000
 
 
-def default_steps(network: Network, windows: int, batch_size: int, device: torch.device) -> int:
-    """Thirty passes over the source and at least 300 steps, or as many as the budget allows."""
-    wanted = min(max(math.ceil(_EPOCHS * windows / batch_size), _FEWEST_STEPS), _MOST_STEPS)
+def plan(
+    step_costs: Sequence[float],
+    windows: int,
+    batch_size: int,
+    device: torch.device,
+    steps: int | None,
+    members: int | None,
+) -> tuple[int, int]:
+    """How many of the members to train, and for how many steps each. What the user gave stands."""
     budget = CPU_OPERATIONS if device.type == "cpu" else GPU_OPERATIONS
-    return max(min(wanted, int(budget / (_PASSES_A_STEP * batch_size * forward_operations(network)))), 1)
+    totals = np.cumsum(step_costs)
+
+    def steps_for(epochs: int) -> int:
+        return min(max(math.ceil(epochs * windows / batch_size), _FEWEST_STEPS), _MOST_STEPS)
+
+    affordable = max(int((totals * steps_for(_EPOCHS_TOGETHER) <= budget).sum()), 1)
+    count = min(members or affordable, len(totals))
+    wanted = steps_for(_EPOCHS_TOGETHER if 1 < count == len(totals) else _EPOCHS_ALONE)
+    return count, steps or max(min(wanted, int(budget / totals[count - 1])), 1)
 
 
 def forward_operations(network: Network) -> int:

@@ -19,6 +19,7 @@ FORMAT_VERSION = 1
 class History:
     step: int = 0  # how many are done
     seconds: float = 0.0
+    restored_seconds: float = 0.0  # of those, the ones before this process took over
     losses: list[dict[str, float]] = field(default_factory=list)  # a step, and each term's mean since the last entry
 
 
@@ -61,4 +62,4 @@ class Checkpoint:
             for index, moments in groups.items()
         }
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-        return History(**facts["history"])
+        return History(**facts["history"] | {"restored_seconds": facts["history"]["seconds"]})

@@ -8,15 +8,16 @@ from torch import Tensor
 
 from harda import augment
 from harda.configs.schema import Settings
-from harda.data.windows import WindowArray
+from harda.data.windows import WindowArray, Windows
 from harda.inference.model import batches
 from harda.methods import Batch, Method
 from harda.models.network import Network
 from harda.training.domains import Source, Target
 from harda.training.recipes import Member
-from harda.training.statistics import channel_statistics
+from harda.training.statistics import channel_statistics, moments
 
 _MOST_VALUES_KEPT = 2**25
+_MOST_COPIED = 4000  # windows, copies included; more data has variety enough
 
 
 class Feed:
@@ -28,19 +29,19 @@ class Feed:
         method: Method,
         member: Member,
         source: Source,
+        used: np.ndarray,
         target: Target | None,
         settings: Settings,
+        rng: np.random.Generator,
     ) -> None:
         assert settings.batch_size and settings.steps
         self.size, self.steps, self.views = settings.batch_size, settings.steps, method.views
         # A method that does not adapt has one set of statistics, which it must also use on the target.
-        domains = source.domains if method.adapts else np.zeros_like(source.domains)
-        self.source = _Inputs(network, member, source.windows, domains)
-        self.labels = np.eye(source.classes, dtype=np.float32)[source.labels]
-        self.target = None
-        if target and method.views:
-            one_domain = np.zeros(len(target.windows), int)
-            self.target = _Inputs(network, member, target.windows, one_domain)
+        domains, labels = source.domains[used] * method.adapts, source.labels[used]
+        chances = np.bincount(labels)[labels] ** -member.balance if member.balance else None
+        self.source = Inputs(network, member, Windows.of(source.windows).select(used), rng, domains, chances)
+        self.labels = np.eye(source.classes, dtype=np.float32)[labels]
+        self.target = Inputs(network, member, target.windows, rng) if target and method.views else None
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
         rows = self.source.sample(self.size, rng)
@@ -52,37 +53,58 @@ class Feed:
         return Batch(source, augment.drawn(self.labels[rows], source), target, step, self.steps, rng)
 
 
-class _Inputs:
+class Inputs:
     """One side's windows, where each of its domains is standardised by its own statistics."""
 
-    def __init__(self, network: Network, member: Member, windows: WindowArray, domains: np.ndarray) -> None:
-        self.frontend, self.member, self.windows, self.domains = network.frontend, member, windows, domains
-        each = [channel_statistics(network, windows, np.flatnonzero(domains == name)) for name in np.unique(domains)]
-        self.means, self.spreads = map(torch.stack, zip(*each, strict=True))
-        # Where nothing random comes before the front end, its work is done once and kept on the device.
+    def __init__(
+        self,
+        network: Network,
+        member: Member,
+        windows: WindowArray,
+        rng: np.random.Generator,
+        domains: np.ndarray | None = None,
+        chances: np.ndarray | None = None,
+    ) -> None:
+        self.frontend, self.member, self.windows, self.device = network.frontend, member, windows, network.mean.device
+        self.domains = np.zeros(len(windows), int) if domains is None else domains
+        self.cumulative = None if chances is None else np.cumsum(chances) / chances.sum()
+        each = [np.flatnonzero(self.domains == domain) for domain in np.unique(self.domains)]
+        # Where nothing new comes before the front end, its work is done once and kept on the device.
+        copies = min(member.copies, _MOST_COPIED // len(windows)) or 1
+        fits = copies * len(windows) * math.prod(network.input_shape) <= _MOST_VALUES_KEPT
         self.kept = None
-        if not member.augmentations and len(windows) * math.prod(network.input_shape) <= _MOST_VALUES_KEPT:
-            inputs = [self.frontend(batch.to(self.means.device)) for batch in batches(windows, np.arange(len(windows)))]
-            self.kept = self._standardised(torch.cat(inputs), domains)
+        if fits and (member.copies or not member.augmentations):
+            self.kept = torch.stack([self._all(rng if copy else None) for copy in range(copies)])
+            statistics = [moments(self.kept[0, rows].split(1024)) for rows in each]
+        else:
+            statistics = [channel_statistics(network, windows, rows) for rows in each]
+        self.means, self.spreads = map(torch.stack, zip(*statistics, strict=True))
+
+    def _all(self, rng: np.random.Generator | None) -> Tensor:
+        return torch.cat([self._inputs(batch.to(self.device), rng) for batch in batches(self.windows)])
+
+    def _inputs(self, windows: Tensor, rng: np.random.Generator | None) -> Tensor:
+        if rng:
+            for augmentation in self.member.augmentations:
+                windows = augmentation(windows, rng)
+        return self.frontend(windows)
 
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        if self.cumulative is not None:
+            return np.searchsorted(self.cumulative[:-1], rng.random(size))
         return rng.choice(len(self.windows), size, replace=size > len(self.windows))
 
     def views(self, rows: np.ndarray, count: int, rng: np.random.Generator) -> Tensor:
         """(count, rows, channels, time): the same windows, augmented anew each time."""
         repeated = np.tile(rows, count)
-        if self.kept is not None:
-            inputs = self.kept[torch.from_numpy(repeated)]
+        if self.kept is None:
+            windows = torch.from_numpy(self.windows[rows]).to(self.device, non_blocking=True)
+            inputs = self._inputs(torch.cat([windows] * count), rng)
         else:
-            windows = torch.from_numpy(self.windows[rows]).to(self.means.device, non_blocking=True)
-            windows = torch.cat([windows] * count)
-            for augmentation in self.member.augmentations:
-                windows = augmentation(windows, rng)
-            inputs = self._standardised(self.frontend(windows), self.domains[repeated])
+            copies = rng.integers(len(self.kept), size=len(repeated)) if len(self.kept) > 1 else 0
+            inputs = self.kept.flatten(0, 1)[torch.from_numpy(copies * len(self.windows) + repeated)]
+        which = torch.from_numpy(self.domains[repeated]) if len(self.means) > 1 else 0
+        inputs = (inputs - self.means[which]) / self.spreads[which]
         if self.member.scaling_sd:
             inputs = augment.scale(inputs, rng, self.member.scaling_sd)
         return inputs.unflatten(0, (count, len(rows)))
-
-    def _standardised(self, inputs: Tensor, domains: np.ndarray) -> Tensor:
-        which = torch.from_numpy(domains) if len(self.means) > 1 else 0
-        return (inputs - self.means[which]) / self.spreads[which]

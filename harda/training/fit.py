@@ -1,109 +1,127 @@
 """From a source, a target and settings to a trained model."""
 
 import hashlib
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from harda.configs.schema import Settings
-from harda.data.windows import WindowSpec
-from harda.frontends import FRONTENDS
 from harda.inference.model import Model, batches
-from harda.methods import Method
-from harda.models.network import Backbone, Network
-from harda.training import recipes
-from harda.training.budget import default_steps
-from harda.training.checkpoint import Checkpoint, History
-from harda.training.domains import Source, Target
-from harda.training.feed import Feed
-from harda.training.hardware import find_device, native_bfloat16, own_torch_state, seed_torch
-from harda.training.loop import train
+from harda.methods import METHODS
+from harda.training import budget, combine, recipes
+from harda.training.checkpoint import Checkpoint
+from harda.training.hardware import find_device, native_bfloat16, own_torch_state, side_by_side
+from harda.training.member import Job, Trainee
 from harda.training.progress import progress_bar
-from harda.training.statistics import adopt_statistics
-
-
-@dataclass(frozen=True)
-class Job:
-    source: Source
-    target: Target | None
-    spec: WindowSpec
-    method: type[Method]
-    backbone: Backbone
 
 
 @dataclass(frozen=True)
 class Trained:
     model: Model
+    frontends: tuple[str, ...]  # one for each of its networks
     settings: Settings  # with nothing left to choose
     summary: dict[str, Any]  # for metrics.json
 
 
 def fit(job: Job, settings: Settings, checkpoints: Path | None = None, verbose: bool = False) -> Trained:
-    """Train the recipe's members. With `checkpoints`, state is saved in that folder, and taken up from it."""
-    device = find_device(settings.device)
+    """Train the recipe's members and weigh them. With `checkpoints`, state is kept in that folder."""
+    device, began, remarks = find_device(settings.device), time.monotonic(), []
     with own_torch_state(device):
-        members = recipes.members(job.spec, settings)
-        settings = _settle(job, settings, members[0], device)
-        assert settings.steps
+        members = recipes.members(job.spec, settings, fixed_input=isinstance(job.backbone, nn.Module))
+        asked, settings = settings, _settle(job, settings, members, device)
+        assert settings.steps and settings.members
+        if settings.members < len(members) and not asked.members:
+            remarks.append(f"The backbone is costly, so {settings.members} of {len(members)} members were trained.")
         fingerprint = _fingerprint(job, settings) if checkpoints else ""
-        results = []
-        with progress_bar(settings.method, len(members) * settings.steps, verbose) as report:
-            for index, member in enumerate(members):
+        if settings.recipe == "auto" and job.target and job.method.views:
+            source, changes = job.source.turned_to(job.target, job.spec)
+            job = replace(job, source=source)
+            remarks += [f"The source's axes were turned to {', '.join(changes)}, to match the target."] * bool(changes)
+        trainees = [
+            Trainee(job, each, index, settings, device) for index, each in enumerate(members[: settings.members])
+        ]
+        held_out = job.source.held_out() & (len(trainees) > 1)
+
+        with progress_bar(settings.method, len(trainees) * settings.steps, verbose) as report:
+
+            def train(index: int, step_done: Callable[[int], None]) -> None:
                 checkpoint = Checkpoint(checkpoints / f"{index}.safetensors", fingerprint) if checkpoints else None
-                results.append(_fit_member(job, settings, member, index, checkpoint, partial(report, index)))
-    networks, histories = zip(*results, strict=True)
+                trainees[index].train(held_out, checkpoint, step_done)
+
+            # A small network cannot keep several cores busy. The cnn and harda's methods draw nothing from torch's
+            # global generator, so theirs can train at once and still repeat.
+            together = device.type == "cpu" and settings.backbone == "cnn" and settings.method in METHODS
+            longest_first = sorted(range(len(trainees)), key=lambda index: -trainees[index].method.views)
+            workers = side_by_side(train, longest_first, together, report)
+        shares, choice = _weigh(job, trainees, remarks)
+
+    kept = [each for each, share in zip(trainees, shares, strict=True) if share]
+    model = Model([each.network.cpu() for each in kept], shares[shares > 0])
+    resumed = sum(each.history.restored_seconds for each in trainees) / workers
     summary = {
         "steps": settings.steps,
-        "train_seconds": round(sum(history.seconds for history in histories), 3),
+        "train_seconds": round(time.monotonic() - began + resumed, 3),
         "device": device.type,
-        "losses": [history.losses for history in histories],
     }
-    return Trained(Model(list(networks), [member.frontend for member in members]), settings, summary)
+    summary |= choice | {"remarks": remarks, "losses": [each.history.losses for each in trainees]}
+    return Trained(model, tuple(each.member.frontend for each in kept), settings, summary)
 
 
-def _network(job: Job, member: recipes.Member) -> Network:
-    return Network(job.spec.shape, FRONTENDS[member.frontend](job.spec), job.backbone, job.source.classes)
-
-
-def _settle(job: Job, settings: Settings, member: recipes.Member, device: torch.device) -> Settings:
+def _settle(job: Job, settings: Settings, members: list[recipes.Member], device: torch.device) -> Settings:
     """Fill in what the user left open. None of it depends on the target."""
-    network = _network(job, member)
-    batch_size = settings.batch_size or getattr(network.backbone, "batch_size", 32)
+    networks = {member.frontend: job.network(member) for member in members}
+    backbone = networks[members[0].frontend].backbone
+    batch_size = settings.batch_size or getattr(backbone, "batch_size", 32)
+    operations = {frontend: budget.forward_operations(network) for frontend, network in networks.items()}
+    passes = (budget.METHOD_PASSES if member.takes == "method" else budget.PLAIN_PASSES for member in members)
+    costs = [count * batch_size * operations[member.frontend] for count, member in zip(passes, members, strict=True)]
+    count, steps = budget.plan(costs, len(job.source.windows), batch_size, device, settings.steps, settings.members)
     native = "bfloat16" if native_bfloat16(device) else "float32"
     chosen = {
         "batch_size": batch_size,
-        "learning_rate": settings.learning_rate or getattr(network.backbone, "learning_rate", 2e-3),
-        "steps": settings.steps or default_steps(network, len(job.source.windows), batch_size, device),
+        "learning_rate": settings.learning_rate or getattr(backbone, "learning_rate", 2e-3),
+        "members": count,
+        "steps": steps,
         "precision": native if settings.precision == "auto" else settings.precision,
     }
     return settings.model_copy(update=chosen)
 
 
-def _fit_member(
-    job: Job,
-    settings: Settings,
-    member: recipes.Member,
-    index: int,
-    checkpoint: Checkpoint | None,
-    report: Callable[[int], None],
-) -> tuple[Network, History]:
-    device, seed = find_device(settings.device), (settings.seed, index)
-    seed_torch(device, np.random.default_rng(seed))
-    network = _network(job, member).to(device)
-    method = job.method(network, settings).to(device)
-    feed = Feed(network, method, member, job.source, job.target, settings)
-    history = train(network, method, feed, settings, seed, checkpoint, report)
-    if method.adapts and job.target:
-        adopt_statistics(network, job.target.windows)
-    else:
-        network.mean, network.spread = feed.source.means[0], feed.source.spreads[0]
-    network.zero_grad()
-    return network.cpu().eval(), history
+def _weigh(job: Job, trainees: list[Trainee], remarks: list[str]) -> tuple[np.ndarray, dict[str, Any]]:
+    """Each member's weight, and the facts behind it. Adds to `remarks` what was chosen and how sure that is."""
+    if len(trainees) == 1:
+        return np.ones(1), {}
+    votes = None
+    if job.target:
+        rows = np.arange(0, len(job.target.windows), len(job.target.windows) // 4096 + 1)
+        votes = np.stack([Model([each.network]).probabilities(job.target.windows, rows) for each in trainees])
+    faults = combine.faults(votes, [each.source_score for each in trainees], job.source.classes)
+    shares = combine.weights(votes, np.array([not fault for fault in faults]))
+    facts: dict[str, Any] = {
+        "members": [
+            {
+                "name": each.member.name,
+                "weight": round(share, 3),
+                "source_recall": round(each.source_score, 3),
+                "fault": fault,
+            }
+            for each, share, fault in zip(trainees, shares.tolist(), faults, strict=True)
+        ]
+    }
+    left_out = "".join(f"; {each.member.name} {fault}" for each, fault in zip(trainees, faults, strict=True) if fault)
+    remark = f"Averaged {np.count_nonzero(shares)} of {len(trainees)} members{left_out}."
+    if votes is not None and np.count_nonzero(shares) > 1:
+        facts["agreement"] = round(combine.agreement(votes, shares), 3)
+        level = "high" if facts["agreement"] >= 0.9 else "middling" if facts["agreement"] >= 0.75 else "low"
+        remark += f" Their agreement on the target is {level}, {facts['agreement']:.0%}: a hint, not a score."
+    remarks.append(remark)
+    return shares, facts
 
 
 def _fingerprint(job: Job, settings: Settings) -> str:

@@ -1,14 +1,17 @@
 """Choosing the device and the precision, and keeping torch's global random state the host's own."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
 
 from harda.errors import HardaError
 
+_MOST_SIDE_BY_SIDE = 3  # more threads would only wait for Python's lock
 _ONE_AT_A_TIME = threading.RLock()  # threads share that state, so two fits at once would not repeat
 
 
@@ -47,3 +50,38 @@ def own_torch_state(device: torch.device) -> Iterator[None]:
     forked = torch.random.fork_rng([] if on_cpu else [device], device_type="cuda" if on_cpu else device.type)
     with _ONE_AT_A_TIME, forked, torch.enable_grad():
         yield
+
+
+def side_by_side(
+    work: Callable[[int, Callable[[int], None]], None],
+    items: Sequence[int],
+    together: bool,
+    report: Callable[[int, int], None],
+) -> int:
+    """Do each item's work, several at once with a core each if `together`, and return how many ran at once.
+
+    `work` also gets a function to call with each step's number. It raises once another has failed, or after Ctrl-C.
+    """
+    threads, stop = torch.get_num_threads(), threading.Event()
+    workers = min(threads, len(items), _MOST_SIDE_BY_SIDE) if together else 1
+
+    def step_done(item: int, count: int) -> None:
+        if stop.is_set():
+            raise CancelledError
+        report(item, count)
+
+    if workers == 1:
+        for item in items:
+            work(item, partial(step_done, item))
+        return 1
+    try:
+        with ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            try:
+                for future in as_completed([pool.submit(work, item, partial(step_done, item)) for item in items]):
+                    future.result()
+            finally:
+                stop.set()
+                pool.shutdown(cancel_futures=True)
+    finally:
+        torch.set_num_threads(threads)
+    return workers

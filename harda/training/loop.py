@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -11,14 +12,17 @@ from torch import Tensor, nn
 
 from harda.configs.schema import Settings
 from harda.errors import HardaError
-from harda.methods import Method
+from harda.methods import Batch, Method
 from harda.models.network import Network
 from harda.training.checkpoint import Checkpoint, History
-from harda.training.feed import Feed
 from harda.training.hardware import seed_torch
 
 _WARM_UP = 0.15
 _STEPS_BETWEEN_CHECKS = 10  # reading a loss waits for the GPU, so it is not done at every step
+
+
+class Batches(Protocol):
+    def batch(self, step: int, rng: np.random.Generator) -> Batch: ...
 
 
 def learning_rate_factor(step: int, steps: int) -> float:
@@ -32,7 +36,7 @@ def learning_rate_factor(step: int, steps: int) -> float:
 def train(
     network: Network,
     method: Method,
-    feed: Feed,
+    feed: Batches,
     settings: Settings,
     seed: tuple[int, ...],
     checkpoint: Checkpoint | None,

@@ -30,7 +30,7 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[[int,
             # A part's first count is what a checkpoint restored, which says nothing of the speed.
             restored = part not in parts and count > 0
             parts[part] = count
-            done = sum(parts.values())
+            done = sum(parts.copy().values())  # other threads report too
             (bar.reset if restored else bar.update)(task, completed=done)
             if not console.is_terminal and time.monotonic() - logged > _SECONDS_BETWEEN_LINES:
                 logged, left = time.monotonic(), timedelta(seconds=bar.tasks[0].time_remaining or 0)

@@ -80,8 +80,8 @@ def test_a_run_is_replaced_only_by_force_and_only_by_a_finished_one(dataset, har
     assert Path("run/model.safetensors").read_bytes() != before
 
 
-def test_the_demo_gains_over_source_only(harda):
-    harda("demo")
+def test_the_demo_finds_the_mirror_and_gains_over_source_only(harda):
+    assert "turned to (-x, y, z)" in harda("demo").out
     scores = json.loads(Path("runs/demo/metrics.json").read_text())["scores"]
     assert scores["adapted"]["macro_f1"] > scores["source_only"]["macro_f1"]
 

@@ -6,7 +6,7 @@ from torch import nn
 import harda
 from harda.models import find_backbone
 from harda.models.network import Network
-from harda.training.budget import default_steps, forward_operations
+from harda.training.budget import METHOD_PASSES, forward_operations, plan
 
 
 @pytest.mark.parametrize("backbone", ["cnn", "deepconvlstm", "wifi-small"])
@@ -23,5 +23,6 @@ def test_deepconvlstm_has_its_published_size_and_cost():
     assert network.backbone.convolutions(torch.zeros(1, 1, 24, 113)).shape == (1, 64, 8, 113)
     assert (network.backbone.lstm.input_size, network.head.in_features) == (7232, 128)
     assert forward_operations(network) == pytest.approx(230e6, rel=0.02)
-    on_cpu, on_gpu = (default_steps(network, 14_292, 64, torch.device(kind)) for kind in ("cpu", "cuda"))
+    cost = METHOD_PASSES * 64 * forward_operations(network)
+    on_cpu, on_gpu = (plan([cost], 14_292, 64, torch.device(kind), None, None)[1] for kind in ("cpu", "cuda"))
     assert 1000 < on_cpu < on_gpu

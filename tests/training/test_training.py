@@ -17,7 +17,7 @@ from harda.methods import Method
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_resumes_to_the_same_bits(dataset, harda, stop):
     Path("often.toml").write_text("checkpoint_seconds = 0")
-    line = "adapt --source a --target b --steps 120 --recipe paper"
+    line = "adapt --source a --target b --steps 40"
     command = [sys.executable, "-m", "harda", *line.split(), "--config", "often.toml"]
     # A test run in the background hands down an ignored Ctrl-C.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -30,7 +30,7 @@ def test_a_stopped_run_resumes_to_the_same_bits(dataset, harda, stop):
     assert not Path("runs/a-to-b/model.safetensors").exists()
     assert "Traceback" not in err
     assert ("--resume" in err) == (stop == signal.SIGINT)
-    assert "began with steps = 120" in harda("adapt --resume --steps 5", fails=True).err
+    assert "began with steps = 40" in harda("adapt --resume --steps 5", fails=True).err
 
     harda("adapt --source a --target b --resume")
     harda(f"{line} --out unbroken")

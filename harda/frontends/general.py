@@ -1,10 +1,6 @@
-"""Fixed transforms of raw windows that ship inside the model.
+"""Front ends for any signal."""
 
-A stored model names its front end, so what a released name computes must never change.
-"""
-
-from collections.abc import Callable
-
+import numpy as np
 import torch
 from scipy.signal import firwin
 from torch import Tensor, nn
@@ -15,21 +11,50 @@ from harda.data.windows import WindowSpec
 LOWEST_DECIMATED_HZ = 50
 
 
+class Frontend(nn.Module):
+    """From raw windows to the backbone's inputs, with no weights to train. This one changes nothing."""
+
+    def __init__(self, spec: WindowSpec) -> None:
+        super().__init__()
+
+    @classmethod
+    def suits(cls, spec: WindowSpec) -> bool:
+        return True
+
+    def fit(self, windows: Tensor) -> None:
+        """Take what it needs to know of the signal's size from a sample of the source."""
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return windows
+
+
+def fourier_basis(samples: int) -> Tensor:
+    """(samples, 2 x frequencies): tapered cosines and then sines, from one cycle up. A product needs no FFT in ONNX."""
+    angles = 2 * np.pi * np.outer(np.arange(samples), np.arange(1, samples // 2 + 1)) / samples
+    taper = np.hanning(samples + 2)[1:-1, None]
+    basis = np.hstack([np.cos(angles), np.sin(angles)]) * taper
+    return torch.tensor(basis - taper * basis.sum(axis=0) / taper.sum(), dtype=torch.float32)  # blind to a constant
+
+
 def decimation(spec: WindowSpec) -> int:
     """The whole factor that brings the rate to between 50 and 100 Hz; 1 if it is below 100 Hz, or not known."""
     return max(int((spec.rate_hz or 0) // LOWEST_DECIMATED_HZ), 1)
 
 
-class Decimate(nn.Module):
+class Decimate(Frontend):
     """Filter out what the lower rate cannot hold, then keep every n-th sample."""
 
     taps: Tensor
 
     def __init__(self, spec: WindowSpec) -> None:
-        super().__init__()
+        super().__init__(spec)
         self.factor = decimation(spec)
         taps = firwin(8 * self.factor + 1, 0.8 / self.factor) if self.factor > 1 else [1.0]
         self.register_buffer("taps", torch.tensor(taps, dtype=torch.float32).repeat(spec.shape[0], 1, 1))
+
+    @classmethod
+    def suits(cls, spec: WindowSpec) -> bool:
+        return len(spec.shape) == 2
 
     def forward(self, windows: Tensor) -> Tensor:
         if self.factor == 1:
@@ -40,18 +65,8 @@ class Decimate(nn.Module):
         return mean + functional.conv1d(windows - mean, self.taps, None, self.factor, padding, groups=len(self.taps))
 
 
-class InstanceNorm(nn.Module):
+class InstanceNorm(Frontend):
     """Standardise each channel of each input by itself."""
-
-    def __init__(self, spec: WindowSpec) -> None:
-        super().__init__()
 
     def forward(self, inputs: Tensor) -> Tensor:
         return functional.instance_norm(inputs)
-
-
-FRONTENDS: dict[str, Callable[[WindowSpec], nn.Module]] = {
-    "raw": nn.Identity,
-    "decimate": Decimate,
-    "instance-norm": InstanceNorm,
-}

@@ -1,0 +1,160 @@
+"""Front ends for worn sensors. Each keeps what an activity has in common between people, and drops some of the rest."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harda.data.sensors import devices
+from harda.data.windows import WindowSpec
+from harda.frontends.general import Frontend, fourier_basis
+
+# Shares of a sensor's usual motion, below which a window counts as still: its noise is not blown up to full size.
+_STILL, _SILENT = 0.05, 0.012
+_BANDS = 8
+
+
+def _norm(vectors: Tensor) -> Tensor:
+    """Over the axes of (..., axes, time)."""
+    return (vectors.square().sum(dim=-2, keepdim=True) + 1e-8).sqrt()
+
+
+def _along(vectors: Tensor, direction: Tensor) -> Tensor:
+    return (vectors * direction).sum(dim=-2, keepdim=True)
+
+
+class _Motion(Frontend):
+    """Takes each three-axis sensor as one vector; where the names show none, each channel by itself."""
+
+    axes: Tensor
+    usual: Tensor
+
+    def __init__(self, spec: WindowSpec) -> None:
+        super().__init__(spec)
+        groups: list[list[int]] = []
+        self.posed: list[int] = []  # sensors whose mean is a direction, of gravity or of north
+        self.upright: list[int] = []  # for each sensor, the accelerometer on its device, if all have one
+        named = set[int]()
+        for device in devices(spec.channels):
+            first, kinds = len(groups), [sensor.kind for sensor in device]
+            for sensor, axes in device.items():
+                named.update(axes)
+                if sensor.kind not in ("linear_acc", "gravity") or "acc" not in kinds:  # else the total has it already
+                    self.posed += [len(groups)] * (sensor.kind in ("acc", "mag", "gravity"))
+                    self.upright += [first] * (kinds[0] == "acc")
+                    groups.append(axes)
+        self.others = [channel for channel in range(spec.shape[0]) if channel not in named] if groups else []
+        if not groups:
+            groups, self.posed = [[channel] for channel in range(spec.shape[0])], list(range(spec.shape[0]))
+        self.framed = len(self.upright) == len(groups)
+        self.register_buffer("axes", torch.tensor(groups))
+        self.register_buffer("usual", torch.ones(len(groups), 1, 1))
+        self.register_buffer(
+            "centred", torch.tensor([float(i in self.posed) for i in range(len(groups))])[:, None, None]
+        )
+
+    @classmethod
+    def suits(cls, spec: WindowSpec) -> bool:
+        return len(spec.shape) == 2 and spec.samples >= 8
+
+    def fit(self, windows: Tensor) -> None:
+        self.usual.fill_(1)
+        usual = self.split(windows)[1].square().sum(dim=2).mean(dim=(0, 2)).sqrt()
+        self.usual.copy_(torch.where(usual > 0, usual, 1.0)[:, None, None])
+
+    def split(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each sensor's mean, its motion about that mean, and the motion's size: (batch, sensors, axes, time) or 1."""
+        vectors = windows[:, self.axes] / self.usual
+        mean = vectors.mean(dim=-1, keepdim=True) * self.get_buffer("centred")
+        motion = vectors - mean
+        return mean, motion, (motion.square().sum(dim=2, keepdim=True).mean(dim=3, keepdim=True) + 1e-8).sqrt()
+
+    def up(self, mean: Tensor) -> Tensor:
+        """For each sensor, the direction of gravity on its device."""
+        return (mean / _norm(mean))[:, self.upright]
+
+    def joined(self, windows: Tensor, parts: list[Tensor]) -> Tensor:
+        """The parts as channels of one length, and after them the channels that are no sensor's."""
+        channels = [part.flatten(1, 2).expand(-1, -1, windows.shape[-1]) for part in parts]
+        return torch.cat([*channels, windows[:, self.others]] if self.others else channels, dim=1)
+
+
+class Shape(_Motion):
+    """The motion at unit size, with its size and the posture apart, so that vigour does not hide an activity's form."""
+
+    def forward(self, windows: Tensor) -> Tensor:
+        mean, motion, size = self.split(windows)
+        parts = [motion / (size + _STILL), (size + _SILENT).log()]
+        if self.posed:
+            parts.append(mean[:, self.posed])
+        if self.axes.shape[1] > 1:
+            parts += [_norm(motion), *([_norm((mean + motion)[:, self.posed])] if self.posed else [])]
+        return self.joined(windows, parts)
+
+
+class Heading(_Motion):
+    """The motion along gravity, forwards and sideways, which is the same however the device is turned.
+
+    Forwards is the level direction in which acceleration goes with the change of the vertical one, as in each stride.
+    """
+
+    @classmethod
+    def suits(cls, spec: WindowSpec) -> bool:
+        return super().suits(spec) and _Motion(spec).framed
+
+    def forward(self, windows: Tensor) -> Tensor:
+        mean, motion, size = self.split(windows)
+        unit, up = motion / (size + _STILL), self.up(mean)
+        vertical = _along(unit, up)
+        level, rise = (unit - vertical * up)[:, self.upright], (vertical[..., 4:] - vertical[..., :-4])[:, self.upright]
+        forward = (level[..., 2:-2] * rise).mean(dim=-1, keepdim=True)
+        forward = forward / (_norm(forward) + 0.01)
+        sideways = up.roll(-1, 2) * forward.roll(1, 2) - up.roll(1, 2) * forward.roll(-1, 2)
+        tilt = up[:, sorted(set(self.upright))].abs()  # which axis is up, but not which way: a phone may be upside down
+        return self.joined(
+            windows, [vertical, _along(unit, forward), _along(unit, sideways), (size + _SILENT).log(), tilt]
+        )
+
+
+class Spectra(_Motion):
+    """One value of each of many measures: power by band, skew, and how the channels move together. It has no time."""
+
+    def __init__(self, spec: WindowSpec) -> None:
+        super().__init__(spec)
+        cycles, centres = np.arange(1, spec.samples // 2 + 1), np.geomspace(2, spec.samples / 3, _BANDS)
+        bands = np.exp(-0.5 * (np.log(cycles[:, None] / centres) / 0.3) ** 2)
+        self.register_buffer("basis", fourier_basis(spec.samples), persistent=False)
+        self.register_buffer("bands", torch.tensor(np.vstack([bands, bands]), dtype=torch.float32), persistent=False)
+
+    @classmethod
+    def suits(cls, spec: WindowSpec) -> bool:
+        return len(spec.shape) == 2 and 16 <= spec.samples <= 1024 and spec.shape[0] <= 24  # pairs grow as its square
+
+    def forward(self, windows: Tensor) -> Tensor:
+        mean, motion, _ = self.split(windows)
+        measures = [mean.flatten(1), self._measures(motion.flatten(1, 2))]
+        if self.framed:
+            up = self.up(mean)
+            vertical = _along(motion, up)
+            turned = [vertical, _norm(motion - vertical * up), _norm(mean + motion)[:, self.posed]]
+            measures.append(self._measures(torch.cat(turned, dim=1).flatten(1, 2)))
+        return torch.cat(measures, dim=1).unsqueeze(-1)
+
+    def _measures(self, signals: Tensor) -> Tensor:
+        channels, samples = signals.shape[1:]
+        centred = signals - signals.mean(dim=-1, keepdim=True)
+        spread = (centred.square().mean(dim=-1, keepdim=True) + 0.02**2).sqrt()
+        unit = centred / spread
+        power = (unit @ self.get_buffer("basis")).square() @ self.get_buffer("bands")
+        slope = unit[..., 2:] - unit[..., :-2]
+        slope = slope / (slope.square().mean(dim=-1, keepdim=True) + 0.01).sqrt()
+        pairs = [row * channels + column for row in range(channels) for column in range(row, channels)]
+        measures = [
+            spread.log(),
+            spread.sqrt(),
+            (power / (power.sum(dim=-1, keepdim=True) + 0.02 * samples**2) + 0.003).log(),
+            unit.abs().mean(dim=-1),
+            *((each.square() * each).mean(dim=-1).asinh() for each in (unit, slope)),
+            (unit[..., 1:-1] @ slope.mT / samples).flatten(1)[:, pairs],
+            (unit @ unit.mT / samples).flatten(1)[:, pairs],
+        ]
+        return torch.cat([measure.flatten(1) for measure in measures], dim=1)

@@ -1,0 +1,59 @@
+"""A summary of the windows that a model was adapted to, for telling when new input is unlike them."""
+
+from typing import Self
+
+import numpy as np
+
+from harda.configs.schema import Strict
+from harda.data.diagnosis import spread_sample
+from harda.data.windows import WindowArray
+
+_FAR = np.log(3)  # between two sizes
+
+Table = tuple[tuple[float, ...], ...]
+
+
+def _measures(windows: WindowArray) -> np.ndarray:
+    """(windows, 4, channels): each channel's mean, and the logs of its spread, its roughness and the window's size."""
+    sample = spread_sample(windows).astype(np.float64)
+    sample = sample.reshape(*sample.shape[:2], -1)
+    mean, size = sample.mean(axis=2), np.sqrt(np.square(sample).mean(axis=(1, 2)))[:, None] + 1e-30
+    spread = sample.std(axis=2) + 1e-3 * size.mean()
+    roughness = np.diff(sample, prepend=sample[..., :1]).std(axis=2) / spread + 0.05
+    return np.stack([mean, np.log(spread), np.log(roughness), np.log(np.broadcast_to(size, mean.shape))], axis=1)
+
+
+class Profile(Strict):
+    """For each measure of a window, (4, channels): its 1st and 99th percentile, and its standard deviation."""
+
+    low: Table
+    high: Table
+    deviation: Table
+
+    @classmethod
+    def of(cls, windows: WindowArray) -> Self:
+        measures = _measures(windows)
+        low, high = np.percentile(measures, [1, 99], axis=0).tolist()
+        return cls(low=low, high=high, deviation=measures.std(axis=0).tolist())
+
+    def share_outside(self, windows: WindowArray) -> float:
+        """The share of windows that lie well outside the profile. Stillness is never strange."""
+        measures, low, high = _measures(windows), np.array(self.low), np.array(self.high)
+        excess, shortfall = measures - high, low - measures
+        moved = np.maximum(excess, shortfall)[:, 0] > np.maximum(high[0] - low[0], np.exp(high[1]))
+        resized = (excess[:, 1] > _FAR) | (np.maximum(excess, shortfall)[:, 3] > _FAR)
+        return float((moved | resized).any(axis=1).mean())
+
+    def variety(self, windows: WindowArray) -> float:
+        """How much these windows differ among themselves, in the measure where they do least; at most 1."""
+        measures = _measures(windows)
+        ratios = (measures.std(axis=0).sum(axis=1) + 1e-9) / (np.sum(self.deviation, axis=1) + 1e-9)
+        gain = np.exp(np.percentile(measures[:, 1], 99, axis=0) - self.high[1]).mean()
+        return float(min(ratios[0] / min(gain, 1), ratios[1], ratios[2], 1))  # a weaker sensor has smaller means too
+
+    def examples(self, count: int, shape: tuple[int, ...]) -> np.ndarray:
+        """Noise at the profile's levels, (count, *shape): no activity, but input of the right size."""
+        rng = np.random.default_rng(0)
+        levels = rng.uniform(self.low, self.high, (count, *np.shape(self.low)))[..., None]
+        noise = rng.normal(levels[:, 0], np.exp(levels[:, 1]), (count, shape[0], np.prod(shape[1:])))
+        return noise.reshape(count, *shape).astype(np.float32)

@@ -1,0 +1,48 @@
+"""Smoothing predictions over time with a hidden Markov model, whose transitions are counted on the source."""
+
+import numpy as np
+
+_FLOOR = 1e-3  # no window is so sure that its neighbours cannot speak
+
+
+def count_transitions(labels: np.ndarray, follows: np.ndarray, classes: int) -> np.ndarray | None:
+    """(classes, classes): the chance of the next window's class. None where no window follows another.
+
+    Each class lasts as long as it does in the source, so short gestures stay short. What comes after it goes only by
+    how often each class begins, since one person's order of activities says little of another's.
+    """
+    if not follows.any():
+        return None
+    begins = ~follows | (labels != np.roll(labels, 1))
+    bouts = np.bincount(labels[begins], minlength=classes) + 1.0
+    leave = bouts / (np.bincount(labels, minlength=classes) + 2.0)
+    others = (1 - np.eye(classes)) * bouts
+    return np.diag(1 - leave) + leave[:, None] * others / others.sum(axis=1, keepdims=True)
+
+
+class Smoother:
+    def __init__(self, transitions: np.ndarray) -> None:
+        self.transitions = transitions
+        self.shares = np.linalg.matrix_power(transitions, 2**16)[0]
+
+    def _evidence(self, probabilities: np.ndarray) -> np.ndarray:
+        # Squared, since mixup and averaging make a model less sure than it may be. It has learned the classes' shares
+        # by half, and the chain must not count those again.
+        return (np.square(probabilities) + _FLOOR) / np.sqrt(self.shares)
+
+    def step(self, belief: np.ndarray | None, probabilities: np.ndarray) -> np.ndarray:
+        """The belief after one more window, from the past alone. It is None at the start, and after a gap."""
+        belief = (self.shares if belief is None else belief @ self.transitions) * self._evidence(probabilities)
+        return belief / belief.sum()
+
+    def smooth(self, probabilities: np.ndarray, follows: np.ndarray) -> np.ndarray:
+        """Each window's probabilities given all the windows of its stretch, before it and after."""
+        beliefs, evidence = np.empty(probabilities.shape), self._evidence(probabilities)
+        for row in range(len(beliefs)):
+            beliefs[row] = self.step(beliefs[row - 1] if row and follows[row] else None, probabilities[row])
+        future = np.ones(len(self.shares))
+        for row in range(len(beliefs) - 1, 0, -1):
+            future = self.transitions @ (evidence[row] * future) if follows[row] else np.ones(len(future))
+            future /= future.sum()
+            beliefs[row - 1] *= future
+        return beliefs / beliefs.sum(axis=1, keepdims=True)
