@@ -17,6 +17,7 @@ READERS = {
     "hapt": "harda.data_prep.hapt",
     "motionsense": "harda.data_prep.motionsense",
     "images": "harda.vision.loaders",
+    "recordings": "harda.data_prep.recordings",
     "arrays": "harda.data_prep.arrays",
 }
 
@@ -28,11 +29,10 @@ def prepare(
     if name not in READERS:
         raise HardaError(f"Unknown data set {name!r}. Choose from {', '.join(READERS)}.")
     read = import_module(READERS[name]).read
-    for option in sorted(options.keys() - inspect.signature(read).parameters.keys()):
+    known = inspect.signature(read).parameters
+    for option in sorted(options.keys() - known.keys()) if "options" not in known else ():
         raise HardaError(f"--{option.replace('_', '-')} does not apply to `prepare {name}`. Leave it out.")
     out = Path(out or f"data/{name}.h5")
-    refuse_existing(out, force)
-    if path and out.resolve() == Path(path).resolve():
-        raise HardaError(f"{out} is the input as well. Choose another --out.")
+    refuse_existing(out, force, path)
     write_dataset(out, name, read(Path(path) if path else None, **options))
     return Dataset(out)

@@ -9,7 +9,8 @@ from harda.cli import benchmark, data, training
 from harda.errors import HardaError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (training.demo, data.prepare, training.adapt, training.evaluate, benchmark.benchmark):
+_MAKING = (training.demo, data.prepare, data.inspect, training.adapt, training.evaluate)
+for command in (*_MAKING, benchmark.benchmark):
     app.command()(command)
 
 

@@ -1,32 +1,55 @@
-"""The command that makes data sets."""
+"""The commands that make and look at data."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from harda.cli.output import print_dataset
+from harda.cli import output
+from harda.cli.reading import with_reading_options
+from harda.errors import HardaError
+
+Channels = Annotated[str | None, Option(help="recordings: the channels to keep.  [default: those that all have]")]
 
 
 def _names(text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
 
 
+@with_reading_options
 def prepare(
-    name: Annotated[str, Argument(help="opportunity, wifi, watch, adatime, hapt, motionsense, images or arrays.")],
+    name: Annotated[
+        str, Argument(help="recordings, arrays, opportunity, wifi, watch, adatime, hapt, motionsense or images.")
+    ],
     path: Annotated[
         Path | None, Argument(help="A folder or an archive. OPPORTUNITY is downloaded without one.")
     ] = None,
     out: Annotated[Path | None, Option(help="The data set file.  [default: data/NAME.h5]")] = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
-    labels: Annotated[str | None, Option(help="opportunity: gestures (default) or locomotion.")] = None,
+    labels: Annotated[
+        str | None,
+        Option(
+            help="opportunity: gestures (default) or locomotion. recordings: column, intervals, folder, file or none."
+        ),
+    ] = None,
     train_runs: Annotated[str | None, Option(help="opportunity.  [default: ADL1,ADL2,ADL3,Drill]")] = None,
     test_runs: Annotated[str | None, Option(help="opportunity.  [default: ADL4,ADL5]")] = None,
     by: Annotated[
         str | None, Option(help="What a domain is. wifi: room (default) or person. watch: subject (default) or arm.")
     ] = None,
+    window: Annotated[str | None, Option(help="recordings: such as 2s or 800ms.  [default: 2s]")] = None,
+    stride: Annotated[str | None, Option(help="recordings.  [default: half the window]")] = None,
+    rate: Annotated[float | None, Option(help="recordings: in Hz.  [default: 50, or the slowest recording's]")] = None,
+    channels: Channels = None,
+    split: Annotated[str | None, Option(help="recordings: hold out whole recordings, or blocks of time.")] = None,
+    test: Annotated[
+        str | None, Option(help="recordings: a pattern for the test recordings, such as '*_3.csv'.")
+    ] = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
-    """Turn raw recordings into a data set of windows."""
+    """Turn raw recordings into a data set of windows. The options from --input-rate on are for `recordings`."""
     from harda import data_prep
 
     options: dict[str, Any] = {
@@ -35,5 +58,72 @@ def prepare(
         "test_runs": _names(test_runs),
         "by": by,
     }
+    options |= {"window": window, "stride": stride, "rate": rate, "channels": channels, "split": split, "test": test}
     given = {key: value for key, value in options.items() if value is not None}
-    print_dataset(data_prep.prepare(name, path, out, force=force, **given))
+    output.print_dataset(data_prep.prepare(name, path, out, force=force, **given, **reading))
+
+
+@with_reading_options
+def inspect(
+    path: Annotated[Path, Argument(help="A raw recording, a prepared data set or a run.")],
+    as_json: Annotated[bool, Option("--json", help="Print the facts as JSON.")] = False,
+    channels: Annotated[str | None, Option(help="Only these channels of a recording.")] = None,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Say what a recording, a label file, a data set or a run holds."""
+    import h5py
+
+    from harda.inference.folder import CHECKPOINTS, CONFIG, MODEL
+
+    if (path / MODEL).exists() or path.suffix == ".safetensors":
+        facts = _run_facts(path)
+    elif (path / CHECKPOINTS / CONFIG).exists():
+        raise HardaError(f"{path} is an unfinished run. Go on with: harda adapt --resume --out {path}")
+    elif path.suffix == ".h5" or h5py.is_hdf5(path):
+        from harda.data.store import Dataset
+
+        dataset = Dataset(path)
+        if not as_json:
+            output.print_dataset(dataset)
+            return
+        counts = dataset.counts()
+        windows = {domain: counts[domain].to_dict() for domain in dataset.domains}
+        facts = {
+            "kind": "data set",
+            **dataset.info.model_dump(exclude={"spec"}),
+            **dict(dataset.info.spec),
+            "windows": windows,
+        }
+    else:
+        facts = _raw_facts(path, reading | ({"channels": channels} if channels else {}))
+    if as_json:
+        print(json.dumps(facts, indent=2))
+    else:
+        output.print_facts(path, facts)
+
+
+def _run_facts(path: Path) -> dict[str, Any]:
+    from harda.inference import folder
+    from harda.inference.saved import read_model
+
+    info, _ = read_model(path / folder.MODEL if path.is_dir() else path)
+    metrics = folder.read_metrics(path) if path.is_dir() else {}
+    settings = info.settings.model_dump(include={"method", "backbone", "recipe", "seed", "steps"})
+    shown = {key: value for key, value in metrics.items() if key != "losses"}
+    return {"kind": "run", **settings, **dict(info.spec), "classes": info.classes, "frontends": info.frontends, **shown}
+
+
+def _raw_facts(path: Path, reading: dict[str, Any]) -> dict[str, Any]:
+    from harda.configs import check
+    from harda.data.diagnosis import describe
+    from harda.data.reading import ReadOptions, read_recording
+    from harda.data.reading.captures import is_capture
+    from harda.data.reading.labels import is_label_file, read_intervals
+
+    options = check(ReadOptions, reading, "Options")
+    if path.is_file() and not is_capture(path) and is_label_file(path):
+        found = read_intervals(path, options)
+        rows = zip(found.starts, found.ends, found.labels, strict=True)
+        return {"kind": "labels", "intervals": [{"start": a, "end": b, "label": label} for a, b, label in rows]}
+    return {"kind": "recording", **describe(read_recording(path, **reading))}

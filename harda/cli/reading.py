@@ -1,0 +1,53 @@
+"""The options of every command that reads raw recordings."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Option
+
+from harda.errors import HardaError
+
+_OPTIONS: dict[str, tuple[Any, str]] = {
+    "input_rate": (float, "The rate in Hz of files that have no time column."),
+    "time_column": (str, "By name or number, or none."),
+    "time_unit": (str, "s, ms, us or ns."),
+    "date_order": (str, "day-first or month-first."),
+    "max_gap": (float, "The longest gap to bridge, in seconds.  [default: 0.25]"),
+    "columns": (str, "A name for every column, such as time,acc_x,acc_y,acc_z."),
+    "units": (str, "Where files state none: acc=m/s2,gyro=deg/s, or DOMAIN:acc=g."),
+    "delimiter": (str, "The character between cells, or tab."),
+    "decimal": (str, "The decimal mark: a point or a comma."),
+    "label_column": (str, "By name or number, or none."),
+    "label_clock": (str, "Intervals are on the file's clock (file), or count from its start (start)."),
+    "label_offset": (float, "Seconds to add to the intervals' times."),
+    "chip": (str, "Of a Nexmon capture: 4339, 43455c0, 4358 or 4366c0."),
+}
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options to a command, which gets those that were given as one dict, `reading`."""
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        reading = {name: value for name in _OPTIONS if (value := arguments.pop(name)) is not None}
+        if "units" in reading:
+            pairs = [pair.strip().split("=") for pair in reading["units"].split(",")]
+            if any(len(pair) != 2 for pair in pairs):
+                raise HardaError(f"--units {reading['units']!r} is not valid. Write it as acc=m/s2,gyro=deg/s.")
+            reading["units"] = dict(pairs)
+        if reading.get("delimiter") in ("tab", r"\t"):
+            reading["delimiter"] = "\t"
+        command(**arguments, reading=reading)
+
+    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]
+    added = [
+        inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, Option(help=text)]
+        )
+        for name, (kind, text) in _OPTIONS.items()
+    ]
+    wrapper.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+    return wrapper

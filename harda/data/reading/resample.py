@@ -1,0 +1,112 @@
+"""Several streams onto one steady clock: bridge short gaps, cut at long ones, and filter before any decimation."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+from scipy.signal import firwin, upfirdn
+
+from harda.data.reading.options import MOST_VALUES
+from harda.data.reading.stream import BLOCK, Stream
+from harda.data.recording import Recording
+from harda.errors import HardaError
+
+GAP_SECONDS, GAP_SAMPLES = 0.25, 3.5  # by default a gap is cut at when it is longer than both
+_FILTER_REACH = 10  # in output samples, each way
+
+Span = tuple[float, float]  # the times of the first and the last sample
+
+
+def default_gap(rate_hz: float) -> float:
+    return max(GAP_SECONDS, GAP_SAMPLES / rate_hz)
+
+
+def unbroken_spans(stream: Stream, max_gap: float | None) -> list[Span]:
+    assert stream.rate_hz
+    times, max_gap = stream.times, max_gap or default_gap(stream.rate_hz)
+    cuts, bridged = [], 0
+    for first in range(0, len(times) - 1, BLOCK):
+        steps = np.diff(times[first : first + BLOCK + 1])
+        cuts += (first + np.flatnonzero(steps > max_gap)).tolist()
+        bridged += int(((steps > 1.6 / stream.rate_hz) & (steps <= max_gap)).sum())
+    if bridged or cuts:
+        stream.notes.append(f"{bridged} gap(s) of up to {max_gap:.3g} s bridged, {len(cuts)} longer one(s) cut at")
+    return list(zip(times[[0, *(cut + 1 for cut in cuts)]], times[[*cuts, -1]], strict=True))
+
+
+def _shared(ours: list[Span], theirs: list[Span]) -> Iterator[Span]:
+    i = j = 0
+    while i < len(ours) and j < len(theirs):
+        start, end = max(ours[i][0], theirs[j][0]), min(ours[i][1], theirs[j][1])
+        if start <= end:
+            yield start, end
+        i, j = (i + 1, j) if ours[i][1] < theirs[j][1] else (i, j + 1)
+
+
+def merge(
+    name: str, streams: Sequence[Stream], channels: Sequence[str], rate_hz: float, max_gap: float | None
+) -> Recording:
+    """The time that every stream covers, at one rate. It empties the streams' `values` as it goes, to save memory."""
+    spans = unbroken_spans(streams[0], max_gap)
+    for stream in streams[1:]:
+        spans = list(_shared(spans, unbroken_spans(stream, max_gap)))
+    if not spans:
+        starts = ", ".join(f"{stream.name} starts at {stream.times[0]:.3f} s" for stream in streams)
+        raise HardaError(f"The sensors of {name} share no time: {starts}. Choose a common clock with --time-column.")
+    lengths = [math.floor((end - start) * rate_hz + 1e-3) + 1 for start, end in spans]
+    firsts = np.cumsum([0, *lengths]).tolist()
+    if firsts[-1] * len(channels) > MOST_VALUES:
+        raise HardaError(f"{name} would have over {MOST_VALUES:,} values at {rate_hz:g} Hz. Lower --rate, or split it.")
+    signal = np.empty((len(channels), firsts[-1]), np.float32)
+    labels, classes, units = None, tuple[str, ...](), {}
+    for stream in streams:
+        rows = [
+            (np.searchsorted(stream.times, start), np.searchsorted(stream.times, end, "right")) for start, end in spans
+        ]
+        stream.unused = len(stream.times) - sum(int(stop - first) for first, stop in rows)
+        pieces = list(zip(spans, firsts, firsts[1:], strict=False))
+        for channel in [channel for channel in channels if channel in stream.values]:
+            values, units[channel] = stream.values.pop(channel), stream.units[channel]
+            out, is_angle = signal[channels.index(channel)], units[channel] == "deg"
+            lowest = -180 if values.min() < 0 else 0
+            if is_angle:  # between 179 and -179 lies 180, not 0
+                values = np.unwrap(values, period=360)
+            for span, first, stop in pieces:
+                _resample(stream, values, span, rate_hz, out[first:stop])
+            if is_angle:
+                out[:] = (out - lowest) % 360 + lowest
+        if labels is None and stream.labels is not None:
+            labels, classes = np.empty(firsts[-1], np.int16), stream.classes
+            for span, first, stop in pieces:
+                _nearest(stream.times, stream.labels, span[0], rate_hz, labels[first:stop])
+    stretches = {first: float(start) for first, (start, _) in zip(firsts, spans, strict=False)}
+    return Recording(
+        name, signal.T, tuple(channels), tuple(map(units.__getitem__, channels)), rate_hz, labels, classes, stretches
+    )
+
+
+def _resample(stream: Stream, values: np.ndarray, span: Span, rate_hz: float, out: np.ndarray) -> None:
+    """Interpolate to a multiple of the rate that loses nothing, filter that, and keep every n-th sample."""
+    assert stream.rate_hz
+    times, factor = stream.times, math.ceil(stream.rate_hz / rate_hz / 1.05)
+    reach, size = _FILTER_REACH * (factor > 1), BLOCK // 4 // factor
+    for first in range(0, len(out), size):
+        count = min(size, len(out) - first)
+        ticks = np.arange((first - reach) * factor, (first + count - 1 + reach) * factor + 1)
+        grid = (ticks / (rate_hz * factor)).clip(0, span[1] - span[0])  # beyond its ends, the signal holds still
+        low, high = np.searchsorted(times, span[0] + grid[[0, -1]])
+        near = slice(max(low - 3, 0), high + 3)
+        # A cubic that never overshoots, where a spline would swing wide across a gap.
+        dense = PchipInterpolator(times[near] - span[0], values[near])(grid)
+        if factor > 1:
+            taps = firwin(2 * reach * factor + 1, 0.9 / factor, window=("kaiser", 5.0))
+            dense = upfirdn(taps, dense, down=factor)[2 * reach :]
+        out[first : first + count] = dense[:count]
+
+
+def _nearest(times: np.ndarray, labels: np.ndarray, start: float, rate_hz: float, out: np.ndarray) -> None:
+    for first in range(0, len(out), BLOCK):
+        grid = start + np.arange(first, min(first + BLOCK, len(out))) / rate_hz
+        after = np.searchsorted(times, grid).clip(1, len(times) - 1)
+        out[first : first + BLOCK] = labels[after - (grid - times[after - 1] <= times[after] - grid)]

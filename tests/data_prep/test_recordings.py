@@ -1,0 +1,134 @@
+import io
+import zipfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import resample_poly
+
+from harda import HardaError
+from harda.data_prep import hapt, prepare
+
+
+def write(name, value=0.0, seconds=10, rate_hz=50, header="time,acc_x,acc_y,acc_z", gravity=1.0):
+    """A simulated recording whose x axis is `value`."""
+    path, times = Path("set", name), np.arange(seconds * rate_hz) / rate_hz
+    path.parent.mkdir(parents=True, exist_ok=True)
+    columns = [times, np.full(len(times), value), 0.1 * gravity * np.sin(5 * times), np.full(len(times), gravity)]
+    np.savetxt(path, np.column_stack(columns), "%.6g", ",", header=header, comments="")
+
+
+def contents(dataset, domain, split):
+    values = np.asarray(dataset.windows(domain, split))[:, 0].mean(axis=1).round(3).astype(str)
+    return set(zip(dataset.labels(domain, split), values, strict=True))
+
+
+@pytest.mark.parametrize(
+    "form", ["{}/trial{}.csv", "{}_{}.csv", "{}.{}.csv", "{}/{}/Accelerometer.csv", "{}{}_acc.csv"]
+)
+def test_names_give_labels_and_whole_recordings_are_held_out(form):
+    for trial in (1, 2, 10):
+        write("anna/" + form.format("walk", trial), trial / 100)
+        write("anna/" + form.format("sit", trial), -trial / 100)
+    write("ben/session1.csv", seconds=100)
+    dataset = prepare("recordings", "set")
+    assert contents(dataset, "anna", "train") == {
+        ("walk", "0.01"),
+        ("walk", "0.02"),
+        ("sit", "-0.01"),
+        ("sit", "-0.02"),
+    }
+    assert contents(dataset, "anna", "test") == {("walk", "0.1"), ("sit", "-0.1")}
+    assert contents(dataset, "ben", "train") == contents(dataset, "ben", "test") == {("", "0.0")}
+    assert dataset.info.spec.model_dump(include={"shape", "stride", "modality"}) == {
+        "shape": (3, 100),
+        "stride": 50,
+        "modality": "imu",
+    }
+
+
+def test_one_recording_of_each_activity_leaves_every_class_on_both_sides():
+    for activity in ("walk", "run", "sit", "lie"):
+        write(f"anna/{activity}.csv")
+    dataset = prepare("recordings", "set")
+    assert set(dataset.labels("anna", "train")) == set(dataset.labels("anna", "test")) == {"walk", "run", "sit", "lie"}
+
+
+def test_what_is_inferred_is_printed_and_can_be_overridden(harda):
+    write("anna/day1.csv", 0.1, header="time,acc_x,acc_y,acc_z")
+    write("anna/day2.csv", 0.2, rate_hz=25)
+    Path("set/anna/day1.labels.csv").write_text("start,end,label\n0,5,walk\n")
+    Path("set/anna/photo.jpg").write_bytes(b"x")
+    out = " ".join(harda("prepare recordings set").out.split())
+    for fact in (
+        "Resampled to 25 Hz",
+        "labels from day1.labels.csv",
+        "750 rows read = 750 used + 0 dropped",
+        "photo.jpg",
+    ):
+        assert fact in out
+    options = "--rate 10 --window 500ms --stride 0.5 --test *2.csv --label-offset 5 --channels acc_x --out other.h5"
+    assert "1 channels x 5 samples at 10 Hz, one every 5" in harda(f"prepare recordings set {options}").out
+    assert "rate = 9000.0 is not valid" in harda("prepare recordings set --rate 9000 --force", fails=True).err
+    assert "a window must have" in harda("prepare recordings set --window 999min --force", fails=True).err
+    Path("set/anna/day1.labels.csv").rename("set/anna/other.labels.csv")
+    assert "fits none of the recordings" in harda("prepare recordings set --force", fails=True).err
+
+
+def test_unstated_units_that_disagree_stop_it(harda):
+    write("anna/day.csv", header="time,x (g),y (g),z (g)")
+    write("ben/day.csv", gravity=9.80665)
+    assert "--units ben:acc=UNIT" in harda("prepare recordings set", fails=True).err
+    assert not list(Path().glob("data/*"))
+    dataset = prepare("recordings", "set", units={"ben:acc": "m/s2"})
+    np.testing.assert_allclose(dataset.windows("ben", "train"), dataset.windows("anna", "train"), atol=1e-5)
+    with pytest.raises(HardaError, match="has the domains anna, ben"):
+        prepare("recordings", "set", force=True, units={"bob:acc": "g"})
+
+
+def test_hapt_as_a_users_folders_gives_the_same_signals_and_labels(real_data, harda):
+    official = prepare("hapt", real_data / "hapt.zip", "official.h5")
+    with zipfile.ZipFile(real_data / "hapt.zip") as archive:
+        files = {
+            name: np.loadtxt(io.BytesIO(archive.read(name)))
+            for name in archive.namelist()
+            if name.startswith("RawData/")
+        }
+    segments = files["RawData/labels.txt"]
+    for user, experiment in ((2, 3), (2, 4), (11, 22), (11, 23)):
+        signal = np.hstack([files[f"RawData/{kind}_exp{experiment:02}_user{user:02}.txt"] for kind in ("acc", "gyro")])
+        names, stem = (
+            [f"{kind}_{axis}" for kind in ("acc", "gyro") for axis in "xyz"],
+            "first" if experiment in (3, 22) else "later",
+        )
+        units, rate_hz = ["g"] * 3 + ["rad/s"] * 3, 50
+        if user == 11:
+            signal = resample_poly(signal, 8, 5, padtype="line") * ([9.80665] * 3 + [180 / np.pi] * 3)
+            units, rate_hz = ["m/s^2"] * 3 + ["deg/s"] * 3, 80
+        frame = pd.DataFrame(signal, columns=[f"{name} ({unit})" for name, unit in zip(names, units, strict=True)])
+        Path(f"set/subject{user}").mkdir(parents=True, exist_ok=True)
+        frame = frame.iloc[:, :: -1 if user == 11 else 1].assign(time=np.arange(len(frame)) / rate_hz)
+        frame.to_csv(f"set/subject{user}/{stem}.csv", index=False)
+        own = segments[(segments[:, 0] == experiment) & (segments[:, 2] <= 6)]
+        intervals = {
+            "start": (own[:, 3] - 1) / 50,
+            "end": own[:, 4] / 50,
+            "label": np.array(hapt.CLASSES)[own[:, 2].astype(int) - 1],
+        }
+        pd.DataFrame(intervals).to_csv(f"set/subject{user}/{stem}.labels.csv", index=False)
+
+    ours = prepare("recordings", "set", "ours.h5", window="2.56s", stride="1.28s", test="later.csv")
+    for domain, error in (("subject2", 1e-6), ("subject11", 0.02)):
+        for split in ("train", "test"):
+            with h5py.File("official.h5") as file:
+                index = official.index(domain, split)
+                rows = (index["start"] - file["stretches/offset"][:][index["stretch"]]).to_numpy() // 64
+            expected = np.asarray(official.windows(domain, split))
+            assert np.sqrt(np.mean((ours.windows(domain, split)[rows] - expected) ** 2)) < error
+            assert np.array_equal(ours.labels(domain, split)[rows], official.labels(domain, split))
+    for path in Path("set/subject11").glob("*.labels.csv"):
+        path.unlink()
+    harda("prepare recordings set")
+    assert "no score" in harda("adapt --source subject2 --target subject11 --steps 3").out
