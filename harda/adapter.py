@@ -17,13 +17,17 @@ from harda.configs.schema import Settings
 from harda.data.validation import check_windows
 from harda.data.windows import WindowArray, WindowSpec, follows
 from harda.errors import HardaError
+from harda.files import refuse_existing
 from harda.inference import folder
 from harda.inference.profile import Profile
 from harda.inference.saved import ModelInfo, load_model, save_model
 from harda.inference.smoothing import Smoother, count_transitions
+from harda.inference.stream import Stream
+from harda.inference.timeline import Timeline, make_timeline, read_for_model
 from harda.methods import Method, find_method
 from harda.models import find_backbone
 from harda.models.network import Backbone
+from harda.training.calibrate import STEPS, calibrate
 from harda.training.domains import Source, Target
 from harda.training.fit import fit
 from harda.training.member import Job
@@ -180,6 +184,39 @@ class Adapter(ClassifierMixin, BaseEstimator):
                 "This model cannot smooth: its source's windows had no order in time. Train it with a stride."
             )
         return Smoother(np.array(self.info_.transitions))
+
+    def timeline(self, recording: str | Path | pd.DataFrame, smooth: bool = False, **options: Any) -> Timeline:
+        """Label a raw recording, or a folder of them. The options are those of `harda.read_recording`."""
+        check_is_fitted(self)
+        recordings = read_for_model(recording, self.spec_, options)
+        return make_timeline(recordings, self.info_, lambda windows: self.predict_proba(windows, smooth))
+
+    def stream(self, smooth: bool = False, stride: int | None = None, max_gap: float | None = None) -> Stream:
+        """For live samples. Smoothing uses only the past; `max_gap` is the longest loss to bridge, in seconds."""
+        check_is_fitted(self)
+        if self.spec_.modality == "image" or (stride is not None and stride < 1):
+            raise HardaError("A stream needs a model of time series, and a stride of at least one sample.")
+        smoother = self._smoother() if smooth else None
+        return Stream(self.model_, self.spec_, self.classes_, stride or self.spec_.usual_stride, smoother, max_gap)
+
+    def export(self, path: str | Path, *, force: bool = False) -> float:
+        """Write one ONNX file from raw windows to `predict_proba`, and return how far it differs from this model."""
+        from harda.inference.export import export_onnx
+
+        check_is_fitted(self)
+        refuse_existing(Path(path), force)
+        return export_onnx(Path(path), self.model_, self.info_)
+
+    def calibrate(self, X_target: Any, steps: int | None = None) -> Self:
+        """A copy of this model, adapted to unlabelled windows without the source. They should hold every activity."""
+        check_is_fitted(self)
+        windows, calibrated = _check_target(X_target, self.spec_), copy.copy(self)
+        calibrated.model_, trusted, calibrated.training_ = calibrate(
+            self.model_, self.info_, windows, steps or STEPS, str(self.device), self.verbose
+        )
+        if trusted == 1:
+            calibrated.info_ = self.info_.model_copy(update={"profile": Profile.of(windows)})
+        return calibrated
 
     def with_target_statistics(self, X_target: Any) -> Self:
         """A copy of this model with the normalisation and batch-norm statistics of `X_target`, and no training."""

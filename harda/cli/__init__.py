@@ -5,12 +5,12 @@ import sys
 import typer
 
 from harda import __version__
-from harda.cli import benchmark, data, training
+from harda.cli import benchmark, data, inference, training
 from harda.errors import HardaError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 _MAKING = (training.demo, data.prepare, data.inspect, training.adapt, training.evaluate)
-for command in (*_MAKING, benchmark.benchmark):
+for command in (*_MAKING, inference.predict, inference.calibrate, inference.export, benchmark.benchmark):
     app.command()(command)
 
 

@@ -1,0 +1,121 @@
+"""The commands that put a trained model to use."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from harda.cli.output import print_table
+from harda.cli.reading import with_reading_options
+from harda.cli.training import OwnBackbone
+from harda.errors import HardaError
+
+Run = Annotated[Path, Argument(help="A run folder, or its model.safetensors.")]
+Recordings = Annotated[Path, Argument(help="A raw recording, or a folder of them.")]
+Channels = Annotated[str | None, Option(help="The recording's channels that stand for the model's, in its order.")]
+Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
+
+
+@with_reading_options
+def predict(
+    run: Run,
+    path: Recordings,
+    out: Annotated[Path | None, Option(help="A CSV file.  [default: standard output]")] = None,
+    segments: Annotated[bool, Option("--segments", help="Merge neighbouring windows of one activity.")] = False,
+    smooth: Annotated[bool, Option("--smooth", help="Smooth the predictions over time.")] = False,
+    channels: Channels = None,
+    backbone: OwnBackbone = None,
+    force: Force = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Label raw recordings: start, end, label and confidence, and the time spent in each activity."""
+    from harda.files import refuse_existing, spreadsheet_text, write_whole
+
+    if out:
+        refuse_existing(out, force, path)
+    from harda.adapter import load
+
+    timeline = load(run, backbone).timeline(path, smooth, **reading, **({"channels": channels} if channels else {}))
+    table = timeline.segments if segments else timeline.windows
+    text = spreadsheet_text(table.round({"start": 3, "end": 3, "confidence": 4}))
+    if out:
+        write_whole(out, text)
+        print(f"{out}: {len(table)} {'segments' if segments else 'windows'}\n")
+    else:
+        print(text, end="")
+    seconds = timeline.seconds
+    rows = [[label, _clock(value), f"{value / seconds.sum():.0%}"] for label, value in seconds.items()]
+    print_table([["activity", "time", "share"], *rows], sys.stdout if out else sys.stderr)
+    for warning in timeline.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+
+
+def _clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
+@with_reading_options
+def calibrate(
+    run: Run,
+    path: Annotated[Path, Argument(help="Unlabelled raw recordings of the new wearer, or a data set.")],
+    out: Annotated[Path, Option(help="The folder for the calibrated model.")],
+    target: Annotated[str | None, Option(help="In a data set: the domain whose train windows are used.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Of self-training.  [default: 100]")] = None,
+    channels: Channels = None,
+    backbone: OwnBackbone = None,
+    force: Force = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Adapt a shipped model to a new wearer, with no labels and no source data."""
+    from harda.inference import folder
+
+    folder.refuse_taken(out, force, "Pass --force to replace it, or choose another --out.")
+    if out.resolve() in (run.resolve(), run.resolve().parent if run.is_file() else None):
+        raise HardaError(f"{out} is the shipped model's own folder. Choose another --out.")
+
+    import h5py
+
+    from harda.adapter import load
+    from harda.data.store import Dataset
+    from harda.data.windows import joined
+    from harda.evaluation import runs
+    from harda.inference.timeline import cut_windows, read_for_model
+
+    model = load(run, backbone).set_params(verbose=True, device="auto")
+    if h5py.is_hdf5(path):
+        dataset = Dataset(path)
+        if target is None and len(dataset.domains) > 1:
+            raise HardaError(f"{path} is a data set. Choose its domain with --target: {', '.join(dataset.domains)}.")
+        runs.check_fit(model.spec_, dataset)
+        windows = dataset.windows(target or dataset.domains[0], "train")
+    else:
+        recordings = read_for_model(path, model.spec_, reading | ({"channels": channels} if channels else {}))
+        windows = joined([cut_windows(recording, model.spec_)[0] for recording in recordings])
+    if len(windows) < 2:
+        raise HardaError(f"{path} is too short: it gives {len(windows)} window(s). Record a minute of each activity.")
+    calibrated = model.calibrate(windows, steps)
+    runs.save_calibrated(calibrated, model, run, out)
+    print(f"{out}: {' '.join(calibrated.training_['remarks'])}")
+
+
+def export(
+    run: Run,
+    out: Annotated[Path, Option(help="The ONNX file.")] = Path("model.onnx"),
+    backbone: OwnBackbone = None,
+    force: Force = False,
+) -> None:
+    """Write the whole model as one ONNX file that takes raw windows."""
+    from harda.files import refuse_existing
+
+    refuse_existing(out, force, run)
+    from harda.adapter import load
+
+    model = load(run, backbone)
+    difference = model.export(out, force=force)
+    shape = ", ".join(map(str, model.spec_.shape))
+    print(f"{out}: {out.stat().st_size / 1000:.0f} kB, from (batch, {shape}) to {len(model.classes_)} probabilities")
+    print(f"It agrees with the torch model to {difference:.1e}.")
