@@ -49,7 +49,7 @@ def main(manifest_path: str, steps: str | None = None) -> None:
         length = ("--steps", steps) if steps else ()
         measure("adapt", "--data", data, "--source", "subject1", "--target", "subject2", "--out", run, *length)
         metrics = json.loads((run / "metrics.json").read_text())
-        print(f"{metrics['steps']} steps, {metrics['train_seconds'] / metrics['steps']:.3f} s a step")
+        print(f"{metrics['steps']} steps, {metrics['step_seconds']:.3f} s a step")
 
 
 if __name__ == "__main__":

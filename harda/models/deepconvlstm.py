@@ -7,6 +7,8 @@ from harda.errors import HardaError
 from harda.models.network import series_shape
 
 _LAYERS, _TAPS, _FILTERS, _HIDDEN = 4, 5, 64, 128
+_BYTES_A_PIECE = 2**15  # of input, for each thread
+_WIDE = 2048  # inputs of the LSTM
 
 
 class DeepConvLSTM(nn.Module):
@@ -32,7 +34,22 @@ class DeepConvLSTM(nn.Module):
 
     def forward(self, windows: Tensor) -> Tensor:
         """(batch, channels, time) to (batch, 128)."""
+        if not windows.is_cpu or torch.compiler.is_exporting():
+            return self.lstm(self._convolve(windows))[0][:, -1]
+        # With no batch norm, a batch can go through in pieces that stay in the cache.
+        window_bytes = windows[0].numel() * (2 if torch.is_autocast_enabled("cpu") else 4)
+        pieces = windows.split(max(_BYTES_A_PIECE * torch.get_num_threads() // window_bytes, 1))
+        steps = torch.cat([self._convolve(piece) for piece in pieces])
+        if steps.dtype != torch.bfloat16 or self.lstm.input_size < _WIDE:
+            return self.lstm(steps)[0][:, -1]
+        # The CPU's LSTM is slow at its input product in bfloat16. It is done here for all steps at once, and the LSTM
+        # is given the identity in its place.
+        first, *others = self.lstm.parameters()
+        gates, state = nn.functional.linear(steps, first), steps.new_zeros(2, len(steps), _HIDDEN)
+        weights = [torch.eye(len(first), dtype=steps.dtype), *(weight.to(steps.dtype) for weight in others)]
+        return torch.lstm(gates, (state, state), weights, True, 2, 0.0, self.training, False, True)[0][:, -1]
+
+    def _convolve(self, windows: Tensor) -> Tensor:
         planes = windows.transpose(1, 2).unsqueeze(1).contiguous(memory_format=torch.channels_last)
         # In channels-last memory this is (batch, time, channels, filters) already, so flattening copies nothing.
-        steps = self.convolutions(planes).permute(0, 2, 3, 1).flatten(2)
-        return self.lstm(steps)[0][:, -1]
+        return self.convolutions(planes).permute(0, 2, 3, 1).flatten(2)

@@ -17,7 +17,7 @@ class Discriminator(nn.Module):
     def forward(self, source: Tensor, target: Tensor, progress: float) -> Tensor:
         """The domain loss. This module learns to lower it, and the encoder, ever more strongly, to raise it."""
         strength = 2 / (1 + math.exp(-10 * progress)) - 1
-        logits = self.layers(reverse_gradient(torch.cat([source, target]), strength)).float()
+        logits = self.layers(reverse_gradient(torch.cat([source, target]), strength))
         return domain_loss(logits[: len(source)], logits[len(source) :])
 
 
@@ -28,5 +28,4 @@ def domain_loss(source_logits: Tensor, target_logits: Tensor) -> Tensor:
 
 def reverse_gradient(features: Tensor, strength: float) -> Tensor:
     """The same values, whose gradient is multiplied by -strength."""
-    fixed = features.detach()
-    return fixed - strength * (features - fixed)
+    return features.detach().lerp(features, -strength)

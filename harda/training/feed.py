@@ -17,11 +17,12 @@ from harda.training.recipes import Member
 from harda.training.statistics import channel_statistics, moments
 
 _MOST_VALUES_KEPT = 2**25
+_VALUES_A_BLOCK, _MOST_STEPS_A_BLOCK = 2**19, 16
 _MOST_COPIED = 4000  # windows, copies included; more data has variety enough
 
 
 class Feed:
-    """Makes each step's batch from that step's generator alone, so that a resumed run needs no saved random state."""
+    """Makes each batch from the seed and the step's number alone, so that a resumed run needs no saved random state."""
 
     def __init__(
         self,
@@ -32,9 +33,10 @@ class Feed:
         used: np.ndarray,
         target: Target | None,
         settings: Settings,
-        rng: np.random.Generator,
+        seed: tuple[int, ...],
     ) -> None:
         assert settings.batch_size and settings.steps
+        self.seed, rng = seed, np.random.default_rng([*seed, 0, 1])
         self.size, self.steps, self.views = settings.batch_size, settings.steps, method.views
         # A method that does not adapt has one set of statistics, which it must also use on the target.
         domains, labels = source.domains[used] * method.adapts, source.labels[used]
@@ -42,15 +44,27 @@ class Feed:
         self.source = Inputs(network, member, Windows.of(source.windows).select(used), rng, domains, chances)
         self.labels = np.eye(source.classes, dtype=np.float32)[labels]
         self.target = Inputs(network, member, target.windows, rng) if target and method.views else None
+        # Small batches cost more in calls than in arithmetic, so those of several steps are made at once.
+        values = self.size * max(self.views, 1) * math.prod(source.windows.shape[1:])
+        self.block_steps = min(max(_VALUES_A_BLOCK // values, 1), _MOST_STEPS_A_BLOCK)
+        self.block: tuple[int, list[tuple[Tensor, ...]]] = -1, []
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
-        rows = self.source.sample(self.size, rng)
+        number, place = divmod(step, self.block_steps)
+        if number != self.block[0]:
+            self.block = number, self._block(np.random.default_rng([*self.seed, number, 2]))
+        source, labels, target = self.block[1][place]
+        return Batch(source, labels, target, step, self.steps, rng)
+
+    def _block(self, rng: np.random.Generator) -> list[tuple[Tensor, ...]]:
+        rows = self.source.sample(self.size * self.block_steps, rng)
         source = self.source.views(rows, 1, rng)[0]
         if self.target:
-            target = self.target.views(self.target.sample(self.size, rng), self.views, rng)
+            target = self.target.views(self.target.sample(len(rows), rng), self.views, rng)
         else:
             target = source.new_empty(0, *source.shape)
-        return Batch(source, augment.drawn(self.labels[rows], source), target, step, self.steps, rng)
+        labels = augment.drawn(self.labels[rows], source)
+        return list(zip(source.split(self.size), labels.split(self.size), target.split(self.size, dim=1), strict=True))
 
 
 class Inputs:
@@ -92,7 +106,10 @@ class Inputs:
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
         if self.cumulative is not None:
             return np.searchsorted(self.cumulative[:-1], rng.random(size))
-        return rng.choice(len(self.windows), size, replace=size > len(self.windows))
+        count = len(self.windows)  # each window comes once before any comes again
+        return np.concatenate(
+            [rng.choice(count, min(count, size - done), replace=False) for done in range(0, size, count)]
+        )
 
     def views(self, rows: np.ndarray, count: int, rng: np.random.Generator) -> Tensor:
         """(count, rows, channels, time): the same windows, augmented anew each time."""

@@ -69,6 +69,7 @@ def fit(job: Job, settings: Settings, checkpoints: Path | None = None, verbose: 
         "train_seconds": round(time.monotonic() - began + resumed, 3),
         "device": device.type,
     }
+    summary["step_seconds"] = round(sum(each.history.seconds for each in trainees) / len(trainees) / settings.steps, 6)
     summary |= choice | {"remarks": remarks, "losses": [each.history.losses for each in trainees]}
     return Trained(model, tuple(each.member.frontend for each in kept), settings, summary)
 

@@ -49,6 +49,9 @@ def train(
     optimiser = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=True)
     history = checkpoint.restore(modules, optimiser) if checkpoint else History()
     report(history.step)
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse instead of handing them back to the
+    # system, which would cost page faults at every step. The block is never touched, so elsewhere this is harmless.
+    torch.empty(31 * 2**20, dtype=torch.uint8)
     stages = list(itertools.pairwise([0, *method.restarts, settings.steps]))
     unread: list[dict[str, Tensor]] = []
     saved = time.monotonic()
@@ -57,10 +60,9 @@ def train(
     for step in range(history.step, settings.steps):
         rng = np.random.default_rng([*seed, step + 1])
         seed_torch(device, rng)
-        batch = feed.batch(step, rng)
-        with torch.autocast(device.type, torch.bfloat16, enabled=settings.precision == "bfloat16", cache_enabled=False):
-            terms = method.losses(network, batch)
-        optimiser.zero_grad()
+        terms = method.losses(network, feed.batch(step, rng))
+        for parameter in parameters:
+            parameter.grad = None
         torch.stack(list(terms.values())).sum().backward()
         first, stop = next((first, stop) for first, stop in stages if first <= step < stop)
         if step == first:

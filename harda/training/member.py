@@ -44,6 +44,7 @@ class Trainee:
         seed_torch(device, np.random.default_rng(self.seed))
         self.network = job.network(member)
         self.network.frontend.fit(torch.from_numpy(spread_sample(job.source.windows)))
+        self.network.bfloat16 = settings.precision == "bfloat16"
         plain = {"statistics": TargetStats, "nothing": SourceOnly}
         kind = plain.get(member.takes, job.method) if job.method.adapts else job.method
         self.method = kind(self.network.to(device), settings).to(device)
@@ -52,8 +53,7 @@ class Trainee:
 
     def train(self, held_out: np.ndarray, checkpoint: Checkpoint | None, report: Callable[[int], None]) -> None:
         network, source, target = self.network, self.job.source, self.job.target
-        rng = np.random.default_rng([*self.seed, 0, 1])
-        feed = Feed(network, self.method, self.member, source, ~held_out, target, self.settings, rng)
+        feed = Feed(network, self.method, self.member, source, ~held_out, target, self.settings, self.seed)
         self.history = train(network, self.method, feed, self.settings, self.seed, checkpoint, report)
         network.zero_grad()
         network.mean, network.spread = feed.source.means[0], feed.source.spreads[0]

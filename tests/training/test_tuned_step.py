@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+import torch
+from plain import PlainIIMT
+
+from harda.configs.schema import Settings
+from harda.data.windows import WindowSpec
+from harda.frontends import Frontend
+from harda.methods import Batch
+from harda.methods.iimt import IIMT
+from harda.models import find_backbone
+from harda.models.network import Network
+from harda.training.hardware import native_bfloat16
+
+
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-3), (True, 0.15)])
+def test_the_tuned_step_has_the_plain_ones_loss_and_gradients(bfloat16, tolerance):
+    if bfloat16 and not native_bfloat16(torch.device("cpu")):
+        pytest.skip("this CPU has no bfloat16")
+    torch.manual_seed(0)
+    shape = (113, 24)
+    network = Network(shape, Frontend(WindowSpec(shape=shape)), find_backbone("deepconvlstm"), 4)
+    method, plain = IIMT(network, Settings()), PlainIIMT(113, 4)
+    method.discriminator.layers[0].bias.data += 1  # off the kink of its ReLU, where rounding would switch a unit
+    pairs = list(zip([*network.parameters(), *method.parameters()], plain.parameters(), strict=True))
+    for ours, theirs in pairs:
+        theirs.data.copy_(ours)
+    source, labels, views = torch.randn(8, *shape), torch.eye(4).repeat(2, 1), torch.randn(2, 8, *shape)
+
+    network.bfloat16 = bfloat16
+    terms = method.losses(network.train(), Batch(source, labels, views, 1, 5, np.random.default_rng(1)))
+    draws = torch.tensor(np.random.default_rng(1).beta(0.75, 0.75, (3, 8)), dtype=torch.float32)
+    loss, expected = sum(terms.values()), plain(source, labels, views, draws.maximum(1 - draws), 0.25)
+    (loss + expected).backward()
+    assert loss.item() == pytest.approx(expected.item(), rel=tolerance / 50)
+    for ours, theirs in pairs:
+        assert (ours.grad - theirs.grad).norm() < tolerance * theirs.grad.norm()
