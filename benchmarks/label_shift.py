@@ -1,4 +1,4 @@
-"""The default recipe on AdaTime's ten HAR pairs, with half the classes removed from the target's train and test windows.
+"""The default recipe on AdaTime's ten HAR pairs, with half the classes gone from the target's train and test data.
 
 python benchmarks/label_shift.py HAR.h5
 """

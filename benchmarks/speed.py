@@ -121,9 +121,8 @@ def race(title: str, rivals: dict[str, Callable[[], float]], rounds: int = 3) ->
     medians = {name: statistics.median(each[name][0] for each in results[1:]) for name in rivals}  # the first warms up
     print(f"\n| {title} | ms a step | speed against the first | peak GB |\n|---|--:|--:|--:|")
     for name, seconds in medians.items():
-        print(
-            f"| {name} | {1000 * seconds:.1f} | {next(iter(medians.values())) / seconds:.2f} | {results[-1][name][1]:.2f} |"
-        )
+        first, peak = next(iter(medians.values())), results[-1][name][1]
+        print(f"| {name} | {1000 * seconds:.1f} | {first / seconds:.2f} | {peak:.2f} |")
         pools[name].shutdown()
 
 

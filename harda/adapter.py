@@ -228,6 +228,8 @@ class Adapter(ClassifierMixin, BaseEstimator):
 
     def save(self, run: str | Path, *, force: bool = False) -> None:
         """Write the run folder that `harda.load` opens. `force` replaces an earlier run there."""
+        from harda.report.run import write_report  # predicting should not wait for matplotlib
+
         check_is_fitted(self)
         run = Path(run)
         folder.refuse_taken(run, force, "Pass force=True to replace it, or choose another folder.")
@@ -235,6 +237,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         self.save_model(run / folder.MODEL)
         folder.write_config(run, self.settings_)
         folder.write_metrics(run, self.training_)
+        write_report(run / folder.REPORT, self.info_, self.settings_, self.training_)
 
     def save_model(self, path: Path) -> None:
         """Write the model file alone."""

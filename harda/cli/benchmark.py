@@ -49,7 +49,7 @@ def benchmark(
     tables.write(out)
     print(f"{tables.title}\n")
     print_table(tables.grid())
-    print("", *tables.notes, f"Written to {out}: table.md, table.csv, table.tex and cells.csv.", sep="\n")
+    print("", *tables.notes, f"Written to {out}: table.md, table.csv, table.tex, cells.csv and report.html.", sep="\n")
     for failure in results.failures:
         print(f"Failed: {failure}", file=sys.stderr)
     if results.failures:

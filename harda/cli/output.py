@@ -67,17 +67,9 @@ def print_run(run: "Run", as_json: bool) -> None:
 
 
 def print_scores(scores: dict[str, dict[str, float]], method: str) -> None:
-    from harda.evaluation.scores import METRICS
+    from harda.evaluation.scores import METRICS, titles
 
-    titles = {
-        "adapted": f"adapted ({method})",
-        "adapted_smoothed": "adapted, smoothed",
-        "uncalibrated": "before calibration",
-        "source_only": "source only",
-        "target_stats": "target statistics",
-        "majority": "majority class",
-    }
-    rows = [[titles[name], *(f"{row[metric]:.3f}" for metric in METRICS)] for name, row in scores.items()]
+    rows = [[titles(method)[name], *(f"{row[metric]:.3f}" for metric in METRICS)] for name, row in scores.items()]
     print_table([["model", *METRICS.values()], *rows])
 
 

@@ -79,6 +79,7 @@ def adapt(
         print(f"Stopped. Go on with: harda adapt --resume --out {out}", file=sys.stderr)
         raise Exit(130) from None
     print_run(run, as_json)
+    print(f"\nReport: {out / folder.REPORT}", file=sys.stderr)
 
 
 def _resumed_settings(run: Path, values: dict[str, Any], origin: object) -> Any:
@@ -132,3 +133,4 @@ def demo(
         dataset = data_prep.prepare("watch", out=Path(scratch, "watch.h5"), by="arm")
         run = runs.adapt(dataset, RunSettings(source=("left",), target="right"), out, verbose=True)
     print_run(run, as_json=False)
+    print(f"\nReport: {out / folder.REPORT}", file=sys.stderr)

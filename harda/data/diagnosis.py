@@ -16,9 +16,9 @@ _FACTORS = {STANDARD_GRAVITY: "g against m/s²", 57.2958: "rad/s against deg/s",
 ACCELERATIONS = ("acc", "linear_acc")
 
 
-def spread_sample(windows: WindowArray) -> np.ndarray:
+def spread_sample(windows: WindowArray, most: int = _MOST_WINDOWS) -> np.ndarray:
     """Enough windows, from all over, to judge by."""
-    most = max(min(_MOST_WINDOWS, _MOST_VALUES // int(np.prod(windows.shape[1:]))), 1)
+    most = max(min(most, _MOST_VALUES // int(np.prod(windows.shape[1:]))), 1)
     return windows[np.linspace(0, len(windows) - 1, min(most, len(windows))).astype(int)]
 
 

@@ -14,12 +14,14 @@ from harda.data.diagnosis import mistakes
 from harda.data.store import Dataset
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
+from harda.evaluation.evidence import gather
 from harda.evaluation.scores import score
 from harda.evaluation.task import Task, labelled, smoothed
 from harda.files import write_whole
 from harda.inference import folder
 from harda.methods import find_method
 from harda.models import find_backbone
+from harda.report.run import write_report
 from harda.training.hardware import find_device
 
 
@@ -53,13 +55,17 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
     plain = settled.model_copy(update={"method": "source-only", "recipe": "paper", "frontend": None, "members": 1})
     source_only = model if plain == settled else task.fit(plain, checkpoints / "source_only", verbose)
     baselines = {"source_only": source_only, "target_stats": source_only.with_target_statistics(task.target_windows)}
-    metrics = model.training_ | {"checks": checks} | _scores(dataset, settings.target, model, baselines)
+    predictions = _predictions(dataset, settings.target, model, baselines)
+    metrics = model.training_ | {"checks": checks} | _scores(dataset, settings.target, predictions)
+    evidence = gather(task, model, source_only, predictions)
 
-    model.save(run, force=True)
+    folder.clear(run)
+    model.save_model(run / folder.MODEL)
     for name, baseline in baselines.items():
         baseline.save_model(run / folder.BASELINES[name])
     folder.write_config(run, settled)
     folder.write_metrics(run, metrics)
+    write_report(run / folder.REPORT, model.info_, settled, metrics, evidence)
     folder.remove_checkpoints(run)
     return Run(run, model, settings.target, metrics)
 
@@ -90,10 +96,15 @@ def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = No
         raise HardaError(
             f"{target} in {dataset.path} has none of the model's classes: {', '.join(classes)}. Check --data."
         )
-    return Run(run, model, target, model.training_ | _scores(dataset, target, model, baselines))
+    return Run(
+        run, model, target, model.training_ | _scores(dataset, target, _predictions(dataset, target, model, baselines))
+    )
 
 
-def _scores(dataset: Dataset, target: str, model: Adapter, baselines: Mapping[str, Adapter]) -> dict[str, Any]:
+def _predictions(
+    dataset: Dataset, target: str, model: Adapter, baselines: Mapping[str, Adapter]
+) -> dict[str, np.ndarray]:
+    """For the labelled test windows. Where no label is a class of the model, they are only names, and there is none."""
     test = labelled(dataset, (target,), "test")
     if not np.isin(test.labels, model.classes_.astype(str)).any():
         return {}
@@ -101,8 +112,14 @@ def _scores(dataset: Dataset, target: str, model: Adapter, baselines: Mapping[st
     predictions["majority"] = np.full(len(test.labels), model.classes_[np.argmax(model.info_.shares)])
     if model.info_.transitions:
         predictions["adapted_smoothed"] = smoothed(model, dataset, target)
-    scores = {name: score(test.labels, each, dataset.info.null_class) for name, each in predictions.items()}
-    return {"scores": scores, "test_windows": len(test.labels)}
+    return predictions
+
+
+def _scores(dataset: Dataset, target: str, predictions: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    labels = dataset.labels(target, "test")
+    truth = labels[labels != ""]
+    scores = {name: score(truth, each, dataset.info.null_class) for name, each in predictions.items()}
+    return {"scores": scores, "test_windows": len(truth)} if scores else {}
 
 
 def check_fit(spec: WindowSpec, dataset: Dataset) -> None:

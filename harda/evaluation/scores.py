@@ -11,6 +11,18 @@ METRICS = {
 }
 
 
+def titles(method: str) -> dict[str, str]:
+    """What each model of a run is called in a table."""
+    return {
+        "adapted": f"adapted ({method})",
+        "adapted_smoothed": "adapted, smoothed",
+        "uncalibrated": "before calibration",
+        "source_only": "source only",
+        "target_stats": "target statistics",
+        "majority": "majority class",
+    }
+
+
 def score(truth: np.ndarray, predicted: np.ndarray, null_class: str | None = None) -> dict[str, float]:
     """F1 without Null is the weighted F1 of the other classes, over all windows: a false alarm still counts."""
     truth, predicted = truth.astype(str), predicted.astype(str)

@@ -11,6 +11,7 @@ from harda.evaluation.benchmark import Results
 from harda.evaluation.cells import SMOOTHED
 from harda.evaluation.scores import METRICS
 from harda.files import spreadsheet_text, write_whole
+from harda.report import write_page
 
 MEAN = "mean"
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
@@ -26,10 +27,13 @@ class Tables:
     columns: dict[str, str]  # the headline metric of each pair, and of the mean if they share one
     notes: list[str]
 
+    @property
+    def headline(self) -> pd.DataFrame:
+        return self.summary[self.summary["metric"] == self.summary["pair"].map(self.columns)]
+
     def grid(self) -> list[list[str]]:
         """The headline metric, as a header and a row for each method."""
-        own = self.summary[self.summary["metric"] == self.summary["pair"].map(self.columns)]
-        return _grid(own, "pair", {pair: _short(pair) for pair in self.columns})
+        return _grid(self.headline, "pair", {pair: _short(pair) for pair in self.columns})
 
     def markdown(self) -> str:
         means = self.summary[(self.summary["pair"] == MEAN) & ~self.summary["published"]]
@@ -53,6 +57,9 @@ class Tables:
         write_whole(out / "table.tex", self.latex())
         write_whole(out / "table.csv", spreadsheet_text(self.summary))
         write_whole(out / "cells.csv", spreadsheet_text(self.cells))
+        pairs = sorted(self.columns, key=lambda pair: pair != MEAN)
+        charts = {_short(pair): self.headline[self.headline["pair"] == pair].to_dict("records") for pair in pairs}
+        write_page(out / "report.html", "benchmark.html", title=self.title, notes=self.notes, charts=charts)
 
 
 def tabulate(results: Results) -> Tables:

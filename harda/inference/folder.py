@@ -13,7 +13,7 @@ from harda.errors import HardaError
 from harda.files import write_whole
 
 FORMAT_VERSION = 1
-MODEL, CONFIG, METRICS = "model.safetensors", "config.toml", "metrics.json"
+MODEL, CONFIG, METRICS, REPORT = "model.safetensors", "config.toml", "metrics.json", "report.html"
 BASELINES = {name: f"{name}.safetensors" for name in ("uncalibrated", "source_only", "target_stats")}
 CHECKPOINTS = "unfinished"  # the settings and checkpoints of a run that has not ended
 
@@ -27,7 +27,7 @@ def refuse_taken(folder: Path, force: bool, remedy: str) -> None:
 
 def clear(folder: Path) -> None:
     """Remove what describes an earlier model, so that it never stands beside a new one. Other files stay."""
-    for name in (CONFIG, METRICS, *BASELINES.values()):
+    for name in (CONFIG, METRICS, REPORT, *BASELINES.values()):
         (folder / name).unlink(missing_ok=True)
 
 

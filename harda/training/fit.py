@@ -31,7 +31,7 @@ class Trained:
 
 def fit(job: Job, settings: Settings, checkpoints: Path | None = None, verbose: bool = False) -> Trained:
     """Train the recipe's members and weigh them. With `checkpoints`, state is kept in that folder."""
-    device, began, remarks = find_device(settings.device), time.monotonic(), []
+    device, began, remarks, changes = find_device(settings.device), time.monotonic(), [], list[str]()
     with own_torch_state(device):
         members = recipes.members(job.spec, settings, fixed_input=isinstance(job.backbone, nn.Module))
         asked, settings = settings, _settle(job, settings, members, device)
@@ -70,7 +70,7 @@ def fit(job: Job, settings: Settings, checkpoints: Path | None = None, verbose: 
         "device": device.type,
     }
     summary["step_seconds"] = round(sum(each.history.seconds for each in trainees) / len(trainees) / settings.steps, 6)
-    summary |= choice | {"remarks": remarks, "losses": [each.history.losses for each in trainees]}
+    summary |= choice | {"turned": changes, "remarks": remarks, "losses": [each.history.losses for each in trainees]}
     return Trained(model, tuple(each.member.frontend for each in kept), settings, summary)
 
 
@@ -102,14 +102,14 @@ def _weigh(job: Job, trainees: list[Trainee], remarks: list[str]) -> tuple[np.nd
     if job.target:
         rows = np.arange(0, len(job.target.windows), len(job.target.windows) // 4096 + 1)
         votes = np.stack([Model([each.network]).probabilities(job.target.windows, rows) for each in trainees])
-    faults = combine.faults(votes, [each.source_score for each in trainees], job.source.classes)
+    faults = combine.faults(votes, [each.source_score or 0 for each in trainees], job.source.classes)
     shares = combine.weights(votes, np.array([not fault for fault in faults]))
     facts: dict[str, Any] = {
         "members": [
             {
                 "name": each.member.name,
                 "weight": round(share, 3),
-                "source_recall": round(each.source_score, 3),
+                "source_recall": each.source_score and round(each.source_score, 3),
                 "fault": fault,
             }
             for each, share, fault in zip(trainees, shares.tolist(), faults, strict=True)

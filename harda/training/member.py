@@ -49,7 +49,7 @@ class Trainee:
         kind = plain.get(member.takes, job.method) if job.method.adapts else job.method
         self.method = kind(self.network.to(device), settings).to(device)
         self.history = History()
-        self.source_score = 1.0
+        self.source_score: float | None = None  # where the source is too small to hold any out
 
     def train(self, held_out: np.ndarray, checkpoint: Checkpoint | None, report: Callable[[int], None]) -> None:
         network, source, target = self.network, self.job.source, self.job.target

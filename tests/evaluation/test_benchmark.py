@@ -97,6 +97,7 @@ def test_own_classes_run_a_failure_is_reported_and_only_what_changed_runs_again(
     assert r"| =my\_loss \& \<b\> | 0." in Path("results/table/table.md").read_text()
     assert r"=my\_loss \& \textless{}b\textgreater{} & 0." in Path("results/table/table.tex").read_text()
     assert "\n'=my_loss & <b>," in Path("results/table/table.csv").read_text()
+    assert "=my_loss &amp; &lt;b&gt;" in Path("results/table/report.html").read_text()
     assert len(Path("steps.log").read_text()) == 2 * 6
     harda("benchmark mine/table.toml --seeds 2", fails=True)
     assert len(Path("steps.log").read_text()) == 4 * 6

@@ -1,0 +1,93 @@
+"""What a run's report shows of the target: scores with their intervals, or else what can be known without labels."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from harda.adapter import Adapter
+from harda.data.diagnosis import spread_sample
+from harda.data.windows import WindowArray
+from harda.evaluation import intervals
+from harda.evaluation.scores import METRICS, titles
+from harda.evaluation.task import Task
+from harda.inference.model import batches
+from harda.models.network import Network
+from harda.report import figures
+from harda.training.domains import Source, Target
+from harda.training.statistics import adopt_statistics
+
+_MOST_SHOWN, _MOST_DRAWN = 3000, 400
+_CONFIDENCE = {"over 0.9": 0.9, "0.7 to 0.9": 0.7, "0.5 to 0.7": 0.5, "under 0.5": 0.0}
+
+
+def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """`predictions` are each model's for the labelled test windows, and empty where there is no score."""
+    dataset = task.dataset
+    labels = dataset.labels(task.target, "test")
+    windows = dataset.windows(task.target, "test") if len(labels) else task.target_windows
+    shown = windows.select(np.arange(min(len(windows), _MOST_SHOWN)))
+    probabilities = model.predict_proba(shown)
+    guesses, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    classes = pd.Index(dict.fromkeys([*model.classes_.astype(str), *(labels[labels != ""] if predictions else ())]))
+    strips = {"truth": classes.get_indexer(labels[: len(shown)])} if predictions else {}
+    strips |= {"adapted": guesses, "source only": source_only.predict_proba(shown).argmax(axis=1)}
+    at_least = [np.mean(confidence > floor) for floor in _CONFIDENCE.values()]
+    return {
+        "title": f"{', '.join(task.sources)} → {task.target}",
+        "classes": list(classes),
+        "scored": _scored(labels[labels != ""], predictions, classes, model) if predictions else None,
+        "shares": np.bincount(guesses, minlength=len(model.classes_)) / len(guesses),
+        "confidence": dict(zip(_CONFIDENCE, np.diff(at_least, prepend=0), strict=True)),
+        "features": _feature_plots(task, model, source_only),
+        "shown": len(shown),
+        "strips": {title: _bouts(codes) for title, codes in strips.items()},
+    }
+
+
+def _scored(
+    labels: np.ndarray, predictions: Mapping[str, np.ndarray], classes: pd.Index, model: Adapter
+) -> dict[str, Any]:
+    truth, block = classes.get_indexer(labels), intervals.blocks(len(labels), model.spec_)
+    codes = {name: classes.get_indexer(each.astype(str)) for name, each in predictions.items()}
+    resampled = {name: intervals.resampled_weighted_f1(truth, each, block) for name, each in codes.items()}
+    confusions = {}
+    for name in ("adapted", "source_only"):
+        counts = intervals.confusion(truth, codes[name], len(classes))
+        confusions[name] = counts.tolist(), 2 * np.diag(counts) / np.maximum(counts.sum(axis=0) + counts.sum(axis=1), 1)
+    return {
+        "metrics": METRICS,
+        "titles": titles(model.settings_.method),
+        "blocks": block.max() + 1,
+        "intervals": {name: intervals.interval(values) for name, values in resampled.items()},
+        "gain_interval": intervals.interval(resampled["adapted"] - resampled["source_only"]),
+        "confusions": confusions,
+    }
+
+
+def _bouts(codes: np.ndarray) -> list[tuple[int, int, int]]:
+    """The first window, the length and the class of each run of one class."""
+    firsts = np.flatnonzero(np.diff(codes, prepend=-2))
+    bouts = zip(firsts, np.diff(firsts, append=len(codes)), codes[firsts], strict=True)
+    return [bout for bout in bouts if bout[2] >= 0]
+
+
+def _feature_plots(task: Task, model: Adapter, source_only: Adapter) -> dict[str, str]:
+    source, target = (spread_sample(each, _MOST_DRAWN) for each in (task.source.windows, task.target_windows))
+    before, after = source_only.model_.networks[0], model.model_.networks[0]
+    plots = {"before: source only": figures.features(_features(before, source), _features(before, target))}
+    # The adapted network has the target's statistics and axes, and must see the source as it did in training.
+    as_trained, seen = after, Source(source, np.zeros(len(source), int), np.zeros(len(source), int))
+    if model.settings_.method != "source-only":
+        if model.training_.get("turned"):
+            seen = seen.turned_to(Target(target), model.spec_)[0]
+        adopt_statistics(as_trained := copy.deepcopy(after), seen.windows)
+    return plots | {"after: adapted": figures.features(_features(as_trained, seen.windows), _features(after, target))}
+
+
+@torch.no_grad()
+def _features(network: Network, windows: WindowArray) -> np.ndarray:
+    return torch.cat([network.encode(network.standardise(batch)) for batch in batches(windows)]).numpy()

@@ -1,0 +1,25 @@
+"""Pages that are one file each and work offline. They draw what they are given, and compute no score."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from harda import __version__
+from harda.files import write_whole
+
+_PAGES = Environment(
+    loader=PackageLoader("harda.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+# Okabe and Ito's colours for the colour-blind, then Tol's.
+_COLOURS = "0072b2 e69f00 009e73 cc79a7 56b4e9 d55e00 f0e442 332288 999933 882255 44aa99 aa4499 88ccee 661100"
+_PAGES.globals |= {"version": __version__, "colours": [f"#{each}" for each in _COLOURS.split()]}
+_PAGES.filters |= {"figure": "{:.3f}".format, "signed": "{:+.3f}".format, "percent": "{:.0%}".format}
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    write_whole(path, _PAGES.get_template(template).render(values))
