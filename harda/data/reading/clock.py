@@ -108,7 +108,7 @@ def text_clock(examples: pd.Series, where: str, options: ReadOptions, day_first:
 
 
 def _guess(text: str, day_first: bool) -> str | None:
-    if half_day := re.search(r" ?[AP]M$", text):  # which pandas does not guess
+    if half_day := re.search(r" ?[AP]m$", text):  # which pandas does not guess
         form = guess_datetime_format(text[: half_day.start()], dayfirst=day_first)
         return form and form.replace("%H", "%I") + half_day[0][:-2] + "%p"
     return guess_datetime_format(text, dayfirst=day_first)
@@ -116,7 +116,7 @@ def _guess(text: str, day_first: bool) -> str | None:
 
 def _tidy(column: pd.Series) -> pd.Series:
     """With a point before the fraction of a second, where some devices write a comma or a colon."""
-    return column.astype(str).str.strip().str.upper().str.replace(r"(\d:\d\d:\d\d)[,:](\d)", r"\1.\2", regex=True)
+    return column.astype(str).str.strip().str.title().str.replace(r"(\d:\d\d:\d\d)[,:](\d)", r"\1.\2", regex=True)
 
 
 def _seconds(column: pd.Series) -> np.ndarray:

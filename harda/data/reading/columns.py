@@ -1,6 +1,7 @@
 """Which of a table's columns is the time, which the label, and which are channels."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,13 +42,13 @@ class Columns:
 
 
 def name_and_unit(table: Table, column: int, device: Device) -> tuple[str, str]:
-    name = re.sub(device.clutter, "", table.names[column], flags=re.IGNORECASE)
+    name = re.sub(device.clutter, "", unicodedata.normalize("NFKC", table.names[column]), flags=re.IGNORECASE)
     if found := _UNIT_IN_BRACKETS.search(name):
         return name[: found.start()].strip(), plain_unit(found[1])
     if found := _UNIT_AT_THE_END.search(name):
         unit = re.sub(r"^(deg|rad|m)_?s", r"\1/s", found[1].lower())
         return name[: found.start()], plain_unit(unit)
-    return name, plain_unit(table.units[column].strip("[]"))
+    return name, plain_unit(table.units[column].strip("[]-"))
 
 
 def find_columns(table: Table, device: Device, options: ReadOptions) -> Columns:

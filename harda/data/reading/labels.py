@@ -33,14 +33,15 @@ class Classes:
         self.names: tuple[str, ...] = ()
 
     def code(self, label: object) -> int:
-        name = " ".join(unicodedata.normalize("NFC", str(label)).split())
+        name = " ".join(unicodedata.normalize("NFC", str(label)).replace("\0", "").split())
         name = re.sub(r"^(-?\d+)[.,]0*$", r"\1", name)
-        if name.casefold() in ("", "-1", "nan"):
+        key = unicodedata.normalize("NFKC", name).casefold()
+        if key in ("", "-1", "nan"):
             return UNLABELLED
-        if name.casefold() not in self._codes:
-            self._codes[name.casefold()] = len(self.names)
+        if key not in self._codes:
+            self._codes[key] = len(self.names)
             self.names += (name,)
-        return self._codes[name.casefold()]
+        return self._codes[key]
 
     def encode(self, column: pd.Series, origin: object) -> np.ndarray:
         rows, labels = pd.factorize(column)

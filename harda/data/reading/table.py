@@ -19,9 +19,9 @@ from harda.errors import HardaError
 _HEAD_CHARACTERS, _BLOCK_CHARACTERS = 2**18, 2**23
 _HEAD_LINES = 400
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_MOMENT = re.compile(r"(\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}[ T]?)?(\d+:\d\d(:\d\d)?([.,:]\d+)?[\w :+-]*)?")
-_UNIT = re.compile(r"[(\[]?(m?s|sec|g|m/.*|(deg|rad|°)/s.*|dps)[)\]]?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_MOMENT = re.compile(r"(\d{1,4}([-/.]\w{1,9}[-/.]| [A-Za-z]{3,9} )\d{1,4}[ T]?)?(\d+:\d\d(:\d\d)?([.,:]\d+)?[\w :+-]*)?")
+_UNIT = re.compile(r"[(\[]?(-|m?s|sec|g|m/.*|(deg|rad|°)/s.*|dps)[)\]]?", re.IGNORECASE)
 
 Block = tuple[pd.DataFrame, Counter[str]]  # rows, with columns numbered from 0; and the rows left out, by reason
 
@@ -52,7 +52,8 @@ class Table:
     def numbers(self, column: pd.Series) -> np.ndarray:
         """As float64, with NaN for what is no number."""
         if not pd.api.types.is_numeric_dtype(column):
-            column = pd.to_numeric(column.astype(str).str.strip().str.replace(self.decimal, "."), errors="coerce")
+            text = column.astype(str).str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.strip()
+            column = pd.to_numeric(text.str.replace(self.decimal, "."), errors="coerce")
         return column.to_numpy(np.float64, na_value=np.nan)
 
     def blocks(self, text_columns: Sequence[int] = ()) -> Iterator[Block]:
@@ -165,7 +166,7 @@ def _from_file(path: Path, options: ReadOptions) -> Table:
     delimiter = options.delimiter or find_delimiter(lines)
     rows = split_cells(lines, delimiter)
     counts = [sum(map(is_value, row)) for row in rows]
-    if max(counts, default=0) < 2:
+    if not any(count > max(1, sum(map(bool, row)) / 4) for row, count in zip(rows, counts, strict=True)):
         raise NoTable(f"{path} has no rows of numbers. It must be a table with a time and at least one channel a row.")
     usual = Counter(count for count in counts if count > 1).most_common(1)[0][0]
     first = next(line for line, count in enumerate(counts) if count > max(usual / 2, 1))
@@ -174,7 +175,7 @@ def _from_file(path: Path, options: ReadOptions) -> Table:
 
     above = [(line, row) for line, row in enumerate(rows[:first]) if sum(map(bool, row)) > max(width / 2, 1)]
     units: list[str] = []
-    if len(above) > 1 and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in above[-1][1]) >= len(above[-1][1]):
+    if len(above) > 1 and np.mean([bool(_UNIT.fullmatch(cell)) for cell in above[-1][1] if cell]) >= 0.5:
         units = above.pop()[1]
     names = above[-1][1] if above else []
     titled = [row for row in rows[:first] if len(row) > 1][-1:]

@@ -40,6 +40,8 @@ def table(header, first, step, form="{}"):
         lambda text: text.replace("é", "e\u0301").replace("Null\n", "NULL\n").replace("NULL", "Null", 1),
         lambda text: re.sub(r"[^,\n]+", lambda cell: f'"{cell[0].replace(".", ",")}"', text),
         lambda text: text.replace("\n", ",\n"),
+        lambda text: text.replace("-", "\N{MINUS SIGN}"),
+        lambda text: text.replace(HEADER, "Time,acc_x,acc_y,acc_z,label\ns,g,g,g,-"),
         lambda text: "\n".join([HEADER, *ROWS[::-1]]),
         lambda text: "\n".join(f"{row or ''},{line}" for row, line in enumerate([HEADER, *ROWS])),
     ],
@@ -63,9 +65,11 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(change):
         (table("date,x,y,z", pd.Timestamp(1.7e18), pd.Timedelta("20ms"), "{:%d/%m/%Y %H:%M:%S.%f}"), 1.7e9),
         (table("date,x,y,z", pd.Timestamp(1.7e18), pd.Timedelta("20ms"), "{:%m/%d/%Y %I:%M:%S.%f %p}"), 1.7e9),
         (table("time,x,y,z", pd.Timestamp("2024-01-01 23:59:59"), pd.Timedelta("20ms"), "{:%H:%M:%S.%f}"), 86_399),
+        (table("date,x,y,z", pd.Timestamp(1.7e18), pd.Timedelta("20ms"), "{:%d %b %Y %H:%M:%S.%f}"), 1.7e9),
+        (table("date,x,y,z", pd.Timestamp(1.7e18), pd.Timedelta("20ms"), "{:%Y-%m-%dT%H:%M:%S.%fZ}"), 1.7e9),
         ("Sampled at 50 Hz\n" + table("sample,x,y,z", 1, 1), 0),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_every_kind_of_time_gives_the_same_signal(text, start):
     recording = read(text)
