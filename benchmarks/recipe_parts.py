@@ -17,7 +17,7 @@ from harda import Adapter, Dataset
 from harda.configs.schema import Settings
 from harda.data.recording import Split
 from harda.evaluation.scores import score
-from harda.inference.model import Model
+from harda.models.ensemble import Model
 from harda.training import combine
 from harda.training.domains import Source
 

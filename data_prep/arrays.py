@@ -9,9 +9,9 @@ import numpy as np
 
 from harda.configs import check
 from harda.configs.schema import DatasetPreset
-from harda.data.recording import UNLABELLED, Part, Recording
+from harda.data.recording import UNLABELLED, Part, Recording, natural_order
 from harda.data.splits import split_windows
-from harda.data.store import Prepared, natural_order
+from harda.data.store import Prepared
 from harda.data.validation import check_windows
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError

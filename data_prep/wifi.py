@@ -10,9 +10,9 @@ import numpy as np
 
 from harda.configs import dataset_preset
 from harda.data.archive import Member, members, read_numbers
-from harda.data.recording import UNLABELLED, Part, Recording, Split
+from harda.data.recording import UNLABELLED, Part, Recording, Split, natural_order
 from harda.data.splits import TRAIN_SHARE
-from harda.data.store import Prepared, natural_order
+from harda.data.store import Prepared
 from harda.errors import HardaError
 
 CLASSES = ("bed", "fall", "walk", "pickup", "run", "sitdown", "standup")

@@ -19,6 +19,7 @@ from harda.data.windows import WindowArray, WindowSpec, follows
 from harda.errors import HardaError
 from harda.files import refuse_existing
 from harda.inference import folder
+from harda.inference.calibrate import STEPS, calibrate
 from harda.inference.profile import Profile
 from harda.inference.saved import ModelInfo, load_model, save_model
 from harda.inference.smoothing import Smoother, count_transitions
@@ -27,7 +28,6 @@ from harda.inference.timeline import Timeline, make_timeline, read_for_model
 from harda.methods import Method, find_method
 from harda.models import find_backbone
 from harda.models.network import Backbone
-from harda.training.calibrate import STEPS, calibrate
 from harda.training.domains import Source, Target
 from harda.training.fit import fit
 from harda.training.member import Job

@@ -8,18 +8,11 @@ import numpy as np
 from harda.data.axes import describe_turn, find_turn
 from harda.data.recording import Recording
 from harda.data.sensors import STANDARD_GRAVITY, Sensor, triads
-from harda.data.windows import WindowArray, Windows, WindowSpec
+from harda.data.windows import WindowArray, Windows, WindowSpec, spread_sample
 
-_MOST_WINDOWS, _MOST_VALUES = 2000, 2**23
 _GRAVITY_IN = {"g": 1.0, "m/s2": STANDARD_GRAVITY, "mg": 1000.0}
 _FACTORS = {STANDARD_GRAVITY: "g against m/s²", 57.2958: "rad/s against deg/s", 1000.0: "g against mg"}
 ACCELERATIONS = ("acc", "linear_acc")
-
-
-def spread_sample(windows: WindowArray, most: int = _MOST_WINDOWS) -> np.ndarray:
-    """Enough windows, from all over, to judge by."""
-    most = max(min(most, _MOST_VALUES // int(np.prod(windows.shape[1:]))), 1)
-    return windows[np.linspace(0, len(windows) - 1, min(most, len(windows))).astype(int)]
 
 
 def sample_of(recording: Recording) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A signal at a steady rate, which every reader produces."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
@@ -77,3 +78,8 @@ class Part:
     recording: Recording
     domain: str
     split: Split
+
+
+def natural_order(name: str) -> list[int | str]:
+    """A sort key that puts subject2 before subject10."""
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"([0-9]+)", name))]

@@ -1,6 +1,5 @@
 """The data set file: each signal once, and an index of windows. docs/formats.md gives the layout."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from harda.configs.schema import DatasetPreset, Strict
-from harda.data.recording import UNLABELLED, Part, Recording, Split
+from harda.data.recording import UNLABELLED, Part, Recording, Split, natural_order
 from harda.data.windows import Windows, WindowSpec, window_labels, window_starts
 from harda.errors import HardaError
 from harda.files import whole_file
@@ -198,8 +197,3 @@ class Dataset:
             if name not in known:
                 raise HardaError(f"{self.path} has no domain {name!r}. Its domains are {', '.join(known)}.")
         return self._index[self._index["domain"].isin(names) & (self._index["split"] == split)]
-
-
-def natural_order(name: str) -> list[int | str]:
-    """A sort key that puts subject2 before subject10."""
-    return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"([0-9]+)", name))]

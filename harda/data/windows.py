@@ -11,6 +11,8 @@ from pydantic import PositiveFloat, PositiveInt
 from harda.configs.schema import Modality, Strict
 from harda.data.recording import UNLABELLED, Recording
 
+_MOST_VALUES_SAMPLED = 2**23
+
 
 class WindowSpec(Strict):
     """What is known of the windows of a data set or a model."""
@@ -78,6 +80,12 @@ class Windows:
 
 
 WindowArray = np.ndarray | Windows
+
+
+def spread_sample(windows: WindowArray, most: int = 2000) -> np.ndarray:
+    """Enough windows, from all over, to judge by."""
+    most = max(min(most, _MOST_VALUES_SAMPLED // math.prod(windows.shape[1:])), 1)
+    return windows[np.linspace(0, len(windows) - 1, min(most, len(windows))).astype(int)]
 
 
 def joined(parts: Sequence[Windows]) -> Windows:

@@ -9,12 +9,11 @@ import pandas as pd
 import torch
 
 from harda.adapter import Adapter
-from harda.data.diagnosis import spread_sample
-from harda.data.windows import WindowArray
+from harda.data.windows import WindowArray, spread_sample
 from harda.evaluation import intervals
 from harda.evaluation.scores import METRICS, titles
 from harda.evaluation.task import Task
-from harda.inference.model import batches
+from harda.models.ensemble import batches
 from harda.models.network import Network
 from harda.report import figures
 from harda.training.domains import Source, Target

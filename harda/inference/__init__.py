@@ -1,1 +1,1 @@
-"""The trained model and its file."""
+"""A trained model in use: its file, smoothing, the stream, the export and calibration."""

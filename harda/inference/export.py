@@ -12,8 +12,8 @@ import torch
 
 from harda.errors import HardaError
 from harda.files import write_whole
-from harda.inference.model import Model
 from harda.inference.saved import ModelInfo
+from harda.models.ensemble import Model
 
 try:
     import onnx

@@ -5,8 +5,7 @@ from typing import Self
 import numpy as np
 
 from harda.configs.schema import Strict
-from harda.data.diagnosis import spread_sample
-from harda.data.windows import WindowArray
+from harda.data.windows import WindowArray, spread_sample
 
 _FAR = np.log(3)  # between two sizes
 

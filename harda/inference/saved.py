@@ -14,9 +14,9 @@ from harda.data.windows import WindowSpec
 from harda.errors import HardaError
 from harda.files import write_whole
 from harda.frontends import FRONTENDS
-from harda.inference.model import Model
 from harda.inference.profile import Profile
 from harda.models import BACKBONES, find_backbone
+from harda.models.ensemble import Model
 from harda.models.network import Backbone, Network
 
 FORMAT_VERSION = 1

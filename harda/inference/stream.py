@@ -10,8 +10,8 @@ import numpy as np
 from harda.data.reading.resample import default_gap
 from harda.data.windows import Windows, WindowSpec
 from harda.errors import HardaError
-from harda.inference.model import Model
 from harda.inference.smoothing import Smoother
+from harda.models.ensemble import Model
 
 _FASTEST, _SLOWEST = 1.5, 0.3  # stamped samples to one of the model's, beyond which the input has another rate
 _SAMPLES_TO_JUDGE = 64

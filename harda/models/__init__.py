@@ -1,4 +1,4 @@
-"""Backbones (input to embedding), the network around them, and the discriminator."""
+"""Backbones (input to embedding), the network around them, the ensemble and the discriminator."""
 
 from harda.registry import find
 

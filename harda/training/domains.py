@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 
 from harda.data.axes import describe_turn, find_turn, sensor_turn
-from harda.data.diagnosis import spread_sample
 from harda.data.sensors import devices
-from harda.data.windows import WindowArray, Windows, WindowSpec
+from harda.data.windows import WindowArray, Windows, WindowSpec, spread_sample
 
 _FEWEST_TO_HOLD_OUT = 20
 

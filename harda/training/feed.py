@@ -9,8 +9,8 @@ from torch import Tensor
 from harda import augment
 from harda.configs.schema import Settings
 from harda.data.windows import WindowArray, Windows
-from harda.inference.model import batches
 from harda.methods import Batch, Method
+from harda.models.ensemble import batches
 from harda.models.network import Network
 from harda.training.domains import Source, Target
 from harda.training.recipes import Member

@@ -12,8 +12,8 @@ import torch
 from torch import nn
 
 from harda.configs.schema import Settings
-from harda.inference.model import Model, batches
 from harda.methods import METHODS
+from harda.models.ensemble import Model, batches
 from harda.training import budget, combine, recipes
 from harda.training.checkpoint import Checkpoint
 from harda.training.hardware import find_device, native_bfloat16, own_torch_state, side_by_side

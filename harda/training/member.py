@@ -8,12 +8,11 @@ import numpy as np
 import torch
 
 from harda.configs.schema import Settings
-from harda.data.diagnosis import spread_sample
-from harda.data.windows import Windows, WindowSpec
+from harda.data.windows import Windows, WindowSpec, spread_sample
 from harda.frontends import FRONTENDS
-from harda.inference.model import Model
 from harda.methods import Method
 from harda.methods.source_only import SourceOnly, TargetStats
+from harda.models.ensemble import Model
 from harda.models.network import Backbone, Network
 from harda.training.checkpoint import Checkpoint, History
 from harda.training.domains import Source, Target

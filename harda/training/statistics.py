@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from harda.data.windows import WindowArray
-from harda.inference.model import batches
+from harda.models.ensemble import batches
 from harda.models.network import Network
 
 _MOST_WINDOWS, _MOST_VALUES = 8192, 2**27  # more would not move the estimates

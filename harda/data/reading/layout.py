@@ -9,8 +9,8 @@ from harda.data.reading.labels import is_label_file
 from harda.data.reading.options import ReadOptions
 from harda.data.reading.sensor_file import SensorFile
 from harda.data.reading.table import NoTable, open_table
+from harda.data.recording import natural_order
 from harda.data.sensors import find_sensor, split_channel, words
-from harda.data.store import natural_order
 from harda.errors import HardaError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".pcap", ".eaf")

@@ -10,10 +10,10 @@ import numpy as np
 
 from harda.configs.schema import Settings
 from harda.data.windows import WindowArray
-from harda.inference.model import Model
 from harda.inference.saved import ModelInfo
 from harda.methods import Batch
 from harda.methods.self_training import SelfTraining
+from harda.models.ensemble import Model
 from harda.models.network import Network
 from harda.training.feed import Inputs
 from harda.training.hardware import find_device, native_bfloat16, own_torch_state, side_by_side
