@@ -12,7 +12,7 @@ import numpy as np
 from harda.configs import check
 from harda.configs.schema import DatasetPreset, Seconds, Strict
 from harda.data.diagnosis import gravity_unit, motion_level, sample_of
-from harda.data.reading.labels import Classes
+from harda.data.reading.labels import Classes, read_intervals
 from harda.data.reading.layout import Entry, find_recordings, visible
 from harda.data.reading.options import ReadOptions
 from harda.data.reading.reader import offered_channels, read_entry, read_streams
@@ -46,6 +46,7 @@ class _Found:
     place: Path  # within its domain
     options: ReadOptions
     label: str | None = None  # from its folder's or its own name
+    classes: tuple[str, ...] = ()  # those at the top of its label column, or in its label file
 
     @property
     def series(self) -> str:
@@ -114,6 +115,8 @@ def _common_ground(found: list[_Found], notes: list[str]) -> tuple[tuple[str, ..
     for each in found:
         streams = read_streams(each.entry, each.options, only_head=True)
         offers.append(offered_channels([name for stream in streams for name in stream.values]))
+        in_file = read_intervals(each.entry.label_file, each.options).labels if each.entry.label_file else []
+        each.classes = (*in_file, *(name for stream in streams for name in stream.classes))
         rates.append(max(stream.rate_hz or np.inf for stream in streams))
     options = found[0].options
     channels = options.channels or tuple(name for name in offers[0] if all(name in offer for offer in offers))
@@ -136,8 +139,6 @@ def _label_by_names(found: list[_Found], mode: str, notes: list[str]) -> None:
     if mode not in ("auto", "folder", "file"):
         return
     bare = [each for each in found if not each.entry.label_file and not _has_label_column(each.entry)]
-    if mode == "auto" and len(bare) < len(found):
-        return  # beside labels in columns or intervals, a name is just a name
     by_domain: dict[str, list[_Found]] = defaultdict(list)
     for each in bare:
         in_folder = len(each.place.parts) > 1 and mode != "file"
@@ -145,6 +146,8 @@ def _label_by_names(found: list[_Found], mode: str, notes: list[str]) -> None:
         by_domain[each.domain].append(each)
     names = {domain: {each.label.casefold() for each in own if each.label} for domain, own in by_domain.items()}
     classes = set().union(*(own for own in names.values() if len(own) > 1))
+    if len(bare) < len(found):  # beside labels in columns or intervals, only the names of those classes count
+        classes = {name.casefold() for each in found for name in each.classes}
     for domain, own in by_domain.items():
         if mode == "auto" and not names[domain] & classes:
             for each in own:

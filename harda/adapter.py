@@ -20,11 +20,12 @@ from harda.errors import HardaError
 from harda.files import refuse_existing
 from harda.inference import folder
 from harda.inference.calibrate import STEPS, calibrate
+from harda.inference.inputs import read_for_model
 from harda.inference.profile import Profile
 from harda.inference.saved import ModelInfo, load_model, save_model
 from harda.inference.smoothing import Smoother, count_transitions
 from harda.inference.stream import Stream
-from harda.inference.timeline import Timeline, make_timeline, read_for_model
+from harda.inference.timeline import Timeline, make_timeline
 from harda.methods import Method, find_method
 from harda.models import find_backbone
 from harda.models.network import Backbone
@@ -188,8 +189,9 @@ class Adapter(ClassifierMixin, BaseEstimator):
     def timeline(self, recording: str | Path | pd.DataFrame, smooth: bool = False, **options: Any) -> Timeline:
         """Label a raw recording, or a folder of them. The options are those of `harda.read_recording`."""
         check_is_fitted(self)
-        recordings = read_for_model(recording, self.spec_, options)
-        return make_timeline(recordings, self.info_, lambda windows: self.predict_proba(windows, smooth))
+        warnings: list[str] = []
+        recordings = read_for_model(recording, self.info_, options, warnings)
+        return make_timeline(recordings, self.info_, lambda windows: self.predict_proba(windows, smooth), warnings)
 
     def stream(self, smooth: bool = False, stride: int | None = None, max_gap: float | None = None) -> Stream:
         """For live samples. Smoothing uses only the past; `max_gap` is the longest loss to bridge, in seconds."""
@@ -266,7 +268,7 @@ def load(run: str | Path, backbone: str | Backbone | None = None) -> Adapter:
     """Open a run folder, or its model file, as a fitted `Adapter`. Pass `backbone` if it was your own."""
     path = Path(run) if Path(run).is_file() else Path(run) / folder.MODEL
     model, info = load_model(path, find_backbone(backbone) if isinstance(backbone, str) else backbone)
-    adapter = Adapter.from_settings(info.settings, info.spec)
+    adapter = Adapter.from_settings(info.settings, info.spec).set_params(device="auto")
     if backbone is not None:
         adapter.backbone = backbone
     metrics = folder.read_metrics(path.parent) if path.name == folder.MODEL else {}

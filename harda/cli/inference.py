@@ -48,7 +48,11 @@ def predict(
     seconds = timeline.seconds
     rows = [[label, _clock(value), f"{value / seconds.sum():.0%}"] for label, value in seconds.items()]
     print_table([["activity", "time", "share"], *rows], sys.stdout if out else sys.stderr)
-    for warning in timeline.warnings:
+    _warn(timeline.warnings)
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
         print(f"Warning: {warning}", file=sys.stderr)
 
 
@@ -83,9 +87,9 @@ def calibrate(
     from harda.data.store import Dataset
     from harda.data.windows import joined
     from harda.evaluation import runs
-    from harda.inference.timeline import cut_windows, read_for_model
+    from harda.inference.inputs import cut_windows, read_for_model
 
-    model = load(run, backbone).set_params(verbose=True, device="auto")
+    model = load(run, backbone).set_params(verbose=True)
     if h5py.is_hdf5(path):
         dataset = Dataset(path)
         if target is None and len(dataset.domains) > 1:
@@ -93,8 +97,10 @@ def calibrate(
         runs.check_fit(model.spec_, dataset)
         windows = dataset.windows(target or dataset.domains[0], "train")
     else:
-        recordings = read_for_model(path, model.spec_, reading | ({"channels": channels} if channels else {}))
+        warnings: list[str] = []
+        recordings = read_for_model(path, model.info_, reading | ({"channels": channels} if channels else {}), warnings)
         windows = joined([cut_windows(recording, model.spec_)[0] for recording in recordings])
+        _warn(warnings)
     if len(windows) < 2:
         raise HardaError(f"{path} is too short: it gives {len(windows)} window(s). Record a minute of each activity.")
     calibrated = model.calibrate(windows, steps)

@@ -85,6 +85,13 @@ def triads(channels: Sequence[str] | None) -> dict[Sensor, list[int]]:
     return {sensor: [places[axis] for axis in AXES] for sensor, places in found.items() if len(places) == 3}
 
 
+def unit_by_size(kind: str, reach: float) -> str:
+    """The usual unit in which a moving body's readings reach this size; "" where the size does not tell."""
+    if UNITS[kind] is _ACCELERATION:
+        return "mg" if reach > 200 else "m/s2" if reach > 4 else "g"
+    return ("deg/s" if reach > 15 else "rad/s") if kind == "gyro" else ""
+
+
 def plain_unit(unit: str) -> str:
     """One spelling for each unit: `m/(s^2)` and `m/s²` are `m/s2`."""
     text = unicodedata.normalize("NFKC", unit).casefold().replace("μ", "u").replace("°", "deg")

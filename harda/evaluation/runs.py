@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,7 @@ from harda.evaluation.scores import score
 from harda.evaluation.task import Task, labelled, smoothed
 from harda.files import write_whole
 from harda.inference import folder
-from harda.methods import find_method
-from harda.models import find_backbone
 from harda.report.run import write_report
-from harda.training.hardware import find_device
 
 
 @dataclass(frozen=True)
@@ -36,21 +34,24 @@ class Run:
 def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = False, verbose: bool = False) -> Run:
     """Train into the folder `run`. An earlier run there stays whole until this one has finished."""
     task = Task(dataset, settings.source, settings.target)
-    # A mistyped name must not leave a folder behind.
-    (
-        find_method(settings.method),
-        find_backbone(settings.backbone or dataset.info.backbone),
-        find_device(settings.device),
-    )
     checkpoints = run / folder.CHECKPOINTS
     if not resume:
         folder.remove_checkpoints(run)
+    created = [path for path in (run, *run.parents) if not path.exists()]
     folder.write_config(checkpoints, settings)
 
     checks = mistakes(task.source.windows, task.target_windows, dataset.info.spec)
     for check in checks if verbose else ():
         print(f"Check your data. {check}", file=sys.stderr)
-    model = task.fit(settings, checkpoints / "adapted", verbose)
+    try:
+        model = task.fit(settings, checkpoints / "adapted", verbose)
+    except HardaError:
+        if not resume:  # the same settings would fail again, so there is nothing to go on with
+            folder.remove_checkpoints(run)
+            with suppress(OSError):  # another run may have begun beside this one
+                for made in created:
+                    made.rmdir()
+        raise
     settled = settings.model_copy(update=dict(model.settings_))
     plain = settled.model_copy(update={"method": "source-only", "recipe": "paper", "frontend": None, "members": 1})
     source_only = model if plain == settled else task.fit(plain, checkpoints / "source_only", verbose)

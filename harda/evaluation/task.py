@@ -12,6 +12,7 @@ from harda.data.recording import Split
 from harda.data.store import Dataset
 from harda.data.windows import Windows
 from harda.errors import HardaError
+from harda.models import BACKBONES
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Task:
 
     def adapter(self, settings: Settings) -> Adapter:
         info = self.dataset.info
+        if not settings.backbone and info.backbone not in BACKBONES:  # a data file must not get to name code
+            raise HardaError(f"{self.dataset.path} names the unknown backbone {info.backbone!r}. Pass --backbone.")
         return Adapter.from_settings(settings, info.spec).set_params(backbone=settings.backbone or info.backbone)
 
     def fit(self, settings: Settings, checkpoints: Path | None = None, verbose: bool = False) -> Adapter:

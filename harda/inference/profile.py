@@ -35,6 +35,11 @@ class Profile(Strict):
         low, high = np.percentile(measures, [1, 99], axis=0).tolist()
         return cls(low=low, high=high, deviation=measures.std(axis=0).tolist())
 
+    @property
+    def reach(self) -> np.ndarray:
+        """For each channel, the size of its larger values."""
+        return np.max([np.abs(self.low[0]), np.abs(self.high[0]), np.exp(self.high[1])], axis=0)
+
     def share_outside(self, windows: WindowArray) -> float:
         """The share of windows that lie well outside the profile. Stillness is never strange."""
         measures, low, high = _measures(windows), np.array(self.low), np.array(self.high)

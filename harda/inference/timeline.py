@@ -1,76 +1,18 @@
 """A raw recording to a table of activities over time."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from harda.configs import check
-from harda.data.reading import ReadOptions
-from harda.data.reading.layout import Entry, find_recordings
-from harda.data.reading.reader import one_recording, read_entry
 from harda.data.recording import Recording
-from harda.data.sensors import UNITS, plain_unit, split_channel
-from harda.data.windows import Windows, WindowSpec, follows, window_starts
+from harda.data.windows import Windows, follows
 from harda.errors import HardaError
+from harda.inference.inputs import cut_windows
 from harda.inference.saved import ModelInfo
 
 _FEWEST_TO_DOUBT = 20  # windows; a shorter clip is expected to hold one activity
-
-
-def read_for_model(source: str | Path | pd.DataFrame, spec: WindowSpec, options: dict[str, Any]) -> Iterator[Recording]:
-    """The recording, or each one in a folder, with the model's rate, channels and units."""
-    if not spec.rate_hz or spec.modality == "image":
-        raise HardaError(
-            "This model does not know its rate, so it takes only windows. Train it with rate_hz (or rate)."
-        )
-    asked = {"rate": spec.rate_hz, "label_column": "none"} | options
-    if spec.channels and "channels" not in options:
-        asked["channels"] = tuple(map(_reader_name, spec.channels))
-    settings = check(ReadOptions, asked, "Options")
-    entries: list[Entry] = []
-    if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
-        entries = find_recordings(Path(source), settings, [])
-    for entry in entries or [one_recording(source, settings)]:
-        entry.label_file = None
-        yield _in_model_units(read_entry(entry, settings), spec)
-
-
-def _reader_name(channel: str) -> str:
-    sensor, axis = split_channel(channel)
-    return f"{sensor}_{axis}" if sensor and axis else channel
-
-
-def _in_model_units(recording: Recording, spec: WindowSpec) -> Recording:
-    assert recording.channels and recording.units
-    if len(recording.channels) != spec.shape[0]:
-        raise HardaError(
-            f"{recording.name} has {len(recording.channels)} channels ({', '.join(recording.channels[:12])}) and the "
-            f"model takes {spec.shape[0]}. Choose them, in the model's order, with --channels."
-        )
-    for place, wanted in enumerate(map(plain_unit, spec.units or ())):
-        sensor, unit = split_channel(recording.channels[place])[0], plain_unit(recording.units[place])
-        if unit and wanted and unit != wanted:
-            factors = UNITS[sensor.kind] if sensor else {}
-            if not {unit, wanted} <= factors.keys():
-                raise HardaError(
-                    f"{recording.name} has {recording.channels[place]} in {unit}; the model takes {wanted}."
-                )
-            recording.signal[:, place] *= factors[unit] / factors[wanted]
-    return replace(recording, units=spec.units)
-
-
-def cut_windows(recording: Recording, spec: WindowSpec) -> tuple[Windows, np.ndarray]:
-    """The recording's windows, and the start of each in seconds."""
-    assert spec.rate_hz
-    starts = window_starts(recording, spec.samples, spec.usual_stride)
-    firsts, _, seconds = map(np.array, zip(*recording.spans(), strict=True))
-    stretch = np.searchsorted(firsts, starts, side="right") - 1
-    times = seconds[stretch] + (starts - firsts[stretch]) / spec.rate_hz
-    return Windows(recording.signal, starts, spec.shape, stretch), times
 
 
 def merge_windows(table: pd.DataFrame, follows: np.ndarray) -> pd.DataFrame:
@@ -99,10 +41,10 @@ class Timeline:
 
 
 def make_timeline(
-    recordings: Iterable[Recording], info: ModelInfo, predict: Callable[[Windows], np.ndarray]
+    recordings: Iterable[Recording], info: ModelInfo, predict: Callable[[Windows], np.ndarray], warnings: list[str]
 ) -> Timeline:
-    """`predict` gives the probabilities of one recording's windows."""
-    spec, tables, links, warnings = info.spec, [], [], []
+    """`predict` gives the probabilities of one recording's windows. What seems wrong is added to `warnings`."""
+    spec, tables, links = info.spec, [], []
     assert spec.rate_hz
     for recording in recordings:
         windows, starts = cut_windows(recording, spec)
@@ -125,7 +67,7 @@ def make_timeline(
                 "(--units) and how the device is worn, or run `harda calibrate`."
             )
     if not tables:
-        raise HardaError(f"{warnings[0]} Pass a longer recording, or raise --max-gap.")
+        raise HardaError(f"{warnings[-1]} Pass a longer recording, or raise --max-gap.")
     table = pd.concat(tables, ignore_index=True).drop(columns=[] if len(tables) > 1 else ["recording"])
     shares = table["label"].value_counts(normalize=True)
     if len(table) >= _FEWEST_TO_DOUBT and shares.iloc[0] > 0.98:

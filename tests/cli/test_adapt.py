@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
@@ -59,6 +60,14 @@ def test_a_mistake_is_named_and_leaves_nothing_behind(dataset, harda, line, mess
     Path("typo.toml").write_text("stepz = 3")
     assert message in harda(line, fails=True).err
     assert not Path("runs").exists()
+
+
+def test_a_data_set_cannot_name_code_as_its_backbone(dataset, harda):
+    Path("mine.py").write_text("open('ran', 'w').close()")
+    with h5py.File(dataset.path, "r+") as file:
+        file.attrs["info"] = dataset.info.model_copy(update={"backbone": "mine.py:Net"}).model_dump_json()
+    assert "unknown backbone" in harda(QUICK, fails=True).err
+    assert not Path("ran").exists()
 
 
 def test_the_data_set_must_be_the_only_one_that_fits(store, arrays, harda):

@@ -44,6 +44,17 @@ def test_predict_converts_rate_units_and_order(harda):
     assert "Warning" not in result.err
 
 
+def test_a_unit_that_the_file_or_the_model_lacks_is_told_from_the_values(shipped):
+    expected = shipped.timeline("day.csv").windows
+    Path("bare.csv").write_text(Path("day.csv").read_text().replace(" (g)", ""))
+    timeline = shipped.timeline("bare.csv")
+    pd.testing.assert_frame_equal(timeline.windows, expected)
+    assert "It looks like g, and was converted to m/s2" in timeline.warnings[0]
+    unsure = load("run")
+    unsure.info_ = unsure.info_.model_copy(update={"spec": unsure.spec_.model_copy(update={"units": None})})
+    pd.testing.assert_frame_equal(unsure.timeline("day.csv").windows, expected)
+
+
 def test_segments_tile_the_time_and_end_at_gaps(harda):
     out = harda("predict run day.csv --segments --smooth --out segments.csv").out
     table = pd.read_csv("segments.csv")

@@ -56,6 +56,14 @@ def test_one_recording_of_each_activity_leaves_every_class_on_both_sides():
     assert set(dataset.labels("anna", "train")) == set(dataset.labels("anna", "test")) == {"walk", "run", "sit", "lie"}
 
 
+def test_beside_a_label_file_names_count_only_if_they_are_its_classes():
+    for name in ("anna/day", "ben/walk", "ben/sit", "cleo/monday", "cleo/tuesday"):
+        write(f"{name}.csv")
+    Path("set/anna/labels.csv").write_text("start,end,label\n0,10,Walk\n")
+    dataset = prepare("recordings", "set")
+    assert [set(dataset.labels(domain, "train")) for domain in dataset.domains] == [{"Walk"}, {"Walk", "sit"}, {""}]
+
+
 def test_what_is_inferred_is_printed_and_can_be_overridden(harda):
     write("anna/day1.csv", 0.1, header="time,acc_x,acc_y,acc_z")
     write("anna/day2.csv", 0.2, rate_hz=25)

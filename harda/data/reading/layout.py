@@ -1,5 +1,6 @@
 """Which files make a recording: one file, or a folder with a file a sensor; and which label file goes with it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,7 +73,7 @@ def _grouped(folder: Path, files: dict[Path, SensorFile | Path], skipped: list[s
     """Files whose names differ only by a sensor's, such as walk_acc and walk_gyro, are one recording."""
     groups: dict[str, dict[Path, SensorFile | Path]] = {}
     for path, file in files.items():
-        name = " ".join(word for word in words(path.stem) if word != "uncalibrated")
+        name = " ".join(words(re.sub(r"uncalibrated|[\d.]+ ?hz", "", path.stem, flags=re.IGNORECASE)))
         sensor = find_sensor(name) if _has_motion(file) and len(name) > 1 else None
         rest = "_".join(filter(None, (sensor.place, sensor.model))) if sensor else path.name
         groups.setdefault(rest, {})[path] = file

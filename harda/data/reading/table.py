@@ -20,9 +20,8 @@ _HEAD_CHARACTERS, _BLOCK_CHARACTERS = 2**18, 2**23
 _HEAD_LINES = 400
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_MOMENT = re.compile(
-    r"(\d{1,4}([-/.]\w{1,9}[-/.]| [A-Za-z]{3,9} )\d{1,4}[ T]?)?(\d+:\d\d(:\d\d)?([.,:]\d+)?[\w :+-]*)?"
-)
+_DATE = r"\d{1,4}([-/.]\w{1,9}[-/.]| [A-Za-z]{3,9} )\d{1,4}[ T]?"
+_MOMENT = re.compile(rf"({_DATE})?(\d+:\d\d(:\d\d)?([.,:]\d+)?[\w :+-]*)?")
 _UNIT = re.compile(r"[(\[]?(-|m?s|sec|g|m/.*|(deg|rad|°)/s.*|dps)[)\]]?", re.IGNORECASE)
 
 Block = tuple[pd.DataFrame, Counter[str]]  # rows, with columns numbered from 0; and the rows left out, by reason
