@@ -1,5 +1,7 @@
 """The `harda` command. Heavy imports stay inside the commands, so that help answers at once."""
 
+import gc
+import os
 import sys
 
 import typer
@@ -26,9 +28,14 @@ def _root(version: bool = typer.Option(False, "--version", callback=_print_versi
 
 
 def main() -> None:
+    # By default torch's idle threads spin so long that one other busy program makes training ten times as slow.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    gc.set_threshold(200_000)  # the usual 700 spends a second on searching what the imports make
     try:
         app(prog_name="harda")
     except HardaError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+    finally:
+        gc.freeze()  # and another on the way out

@@ -16,6 +16,7 @@ from harda.methods import Batch, Method
 from harda.models.network import Network
 from harda.training.checkpoint import Checkpoint, History
 from harda.training.hardware import seed_torch
+from harda.training.optimiser import AdamW
 
 _WARM_UP = 0.15
 _STEPS_BETWEEN_CHECKS = 10  # reading a loss waits for the GPU, so it is not done at every step
@@ -45,9 +46,8 @@ def train(
     """Minimise the sum of the method's loss terms with AdamW. `report` is told how many steps are done."""
     assert settings.steps and settings.learning_rate
     device, modules = network.mean.device, nn.ModuleList([network, method]).train()
-    parameters = [parameter for parameter in modules.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=True)
-    history = checkpoint.restore(modules, optimiser) if checkpoint else History()
+    modules.append(optimiser := AdamW(modules.parameters(), settings.weight_decay))
+    history = checkpoint.restore(modules) if checkpoint else History()
     report(history.step)
     # Once glibc has freed a block this large, it keeps smaller ones for reuse instead of handing them back to the
     # system, which would cost page faults at every step. The block is never touched, so elsewhere this is harmless.
@@ -61,14 +61,11 @@ def train(
         rng = np.random.default_rng([*seed, step + 1])
         seed_torch(device, rng)
         terms = method.losses(network, feed.batch(step, rng))
-        for parameter in parameters:
-            parameter.grad = None
         torch.stack(list(terms.values())).sum().backward()
         first, stop = next((first, stop) for first, stop in stages if first <= step < stop)
         if step == first:
-            optimiser.state.clear()
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * learning_rate_factor(step - first, stop - first)
-        optimiser.step()
+            optimiser.restart()
+        optimiser.step(settings.learning_rate * learning_rate_factor(step - first, stop - first))
 
         unread.append({name: term.detach() for name, term in terms.items()})
         now = time.monotonic()
@@ -78,11 +75,11 @@ def train(
             history.losses.append(_read_losses(unread, history.step, settings))
             unread.clear()
         if save and checkpoint:
-            checkpoint.save(modules, optimiser, history)
+            checkpoint.save(modules, history)
         saved = now if save else saved
         report(history.step)
 
-    if not all(parameter.isfinite().all() for parameter in parameters):
+    if not all(parameter.isfinite().all() for parameter in modules.parameters()):
         raise _diverged("a weight is not finite after the last step", settings)
     return history
 

@@ -54,7 +54,6 @@ class Trainee:
         network, source, target = self.network, self.job.source, self.job.target
         feed = Feed(network, self.method, self.member, source, ~held_out, target, self.settings, self.seed)
         self.history = train(network, self.method, feed, self.settings, self.seed, checkpoint, report)
-        network.zero_grad()
         network.mean, network.spread = feed.source.means[0], feed.source.spreads[0]
         network.eval()
         if held_out.any():

@@ -20,7 +20,10 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[[int,
     console = Console(stderr=True, highlight=False, markup=False)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     time_left = TimeRemainingColumn(elapsed_when_finished=True)
-    with Progress(*columns, time_left, console=console, refresh_per_second=4, redirect_stdout=False) as bar:
+    # The speed is that of the last hour, since one cell of a benchmark can take many minutes.
+    with Progress(
+        *columns, time_left, console=console, refresh_per_second=4, speed_estimate_period=3600, redirect_stdout=False
+    ) as bar:
         task, logged = bar.add_task(title, total=total), time.monotonic()
 
         parts: dict[int, int] = {}
@@ -33,7 +36,7 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[[int,
             done = sum(parts.copy().values())  # other threads report too
             (bar.reset if restored else bar.update)(task, completed=done)
             if not console.is_terminal and time.monotonic() - logged > _SECONDS_BETWEEN_LINES:
-                logged, left = time.monotonic(), timedelta(seconds=bar.tasks[0].time_remaining or 0)
-                console.print(f"{title} {done}/{total}, {left} left")
+                logged, left = time.monotonic(), bar.tasks[0].time_remaining
+                console.print(f"{title} {done}/{total}" + (f", {timedelta(seconds=left)} left" if left else ""))
 
         yield report

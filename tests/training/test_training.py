@@ -81,7 +81,7 @@ def test_the_targets_labels_cannot_change_the_weights(store, arrays, harda, chan
     for name in ("labelled", "changed"):
         out = harda(f"adapt --source a --target b --steps 12 --data {name}.h5 --out {name}").out
     assert Path("labelled/model.safetensors").read_bytes() == Path("changed/model.safetensors").read_bytes()
-    assert ("scores" in json.loads(Path("changed/metrics.json").read_text())) == (change != "remove")
+    assert ("scores" in json.loads(Path("changed/metrics.json").read_text())) == (change == "shuffle")
     assert ("no score" in out) == (change == "remove")
 
 
