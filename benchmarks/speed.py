@@ -25,9 +25,11 @@ from harda.frontends import Frontend
 from harda.models import find_backbone
 from harda.models.network import Network
 from harda.training.budget import METHOD_PASSES, forward_operations
+from harda.training.hardware import native_bfloat16
 
 WIDE, NARROW = (113, 24), (9, 128)
 DANN_STEPS = 300
+PRECISIONS = ("float32", "bfloat16") if native_bfloat16(torch.device("cpu")) else ("float32",)
 
 
 def simulated(count: int, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -132,11 +134,11 @@ if __name__ == "__main__":
     if "deepconvlstm" in parts:
         tuned = partial(harda_step, 64, WIDE, 4, "deepconvlstm")
         rivals: dict[str, Callable[[], float]] = {"plain PyTorch": plain_iimt}
-        for name in ("float32", "bfloat16"):
+        for name in PRECISIONS:
             rivals |= {f"harda, {name}": partial(tuned, name), f"limit, {name}": partial(limit, getattr(torch, name))}
         race("IIMT, DeepConvLSTM, 113 x 24, batch 64", rivals)
     if "dann" in parts:
-        own = {f"harda, {name}": partial(harda_dann, name) for name in ("float32", "bfloat16")}
+        own = {f"harda, {name}": partial(harda_dann, name) for name in PRECISIONS}
         race("DANN, cnn, 9 x 128, batch 32", {"skada": skada_dann, **own})
     if "scaling" in parts:
         sizes = {f"{count} windows ({count * 9 * 128 * 4 / 1e9:.2f} GB)": count for count in (30_000, 300_000)}

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from harda.errors import HardaError
+from harda.models import winograd
 from harda.models.network import series_shape
 
 _LAYERS, _TAPS, _FILTERS, _HIDDEN = 4, 5, 64, 128
@@ -36,14 +37,19 @@ class DeepConvLSTM(nn.Module):
         """(batch, channels, time) to (batch, 128)."""
         if not windows.is_cpu or torch.compiler.is_exporting():
             return self.lstm(self._convolve(windows))[0][:, -1]
+        bfloat16 = torch.is_autocast_enabled("cpu")
+        by_products = self.training and not bfloat16 and winograd.NARROW_CPU
         # With no batch norm, a batch can go through in pieces that stay in the cache.
-        window_bytes = windows[0].numel() * (2 if torch.is_autocast_enabled("cpu") else 4)
-        pieces = windows.split(max(_BYTES_A_PIECE * torch.get_num_threads() // window_bytes, 1))
-        steps = torch.cat([self._convolve(piece) for piece in pieces])
-        if steps.dtype != torch.bfloat16 or self.lstm.input_size < _WIDE:
+        piece_values = _BYTES_A_PIECE * torch.get_num_threads() // (2 if bfloat16 else 4)
+        if by_products and winograd.suits(windows.shape[-1]):
+            steps = self._convolve_by_products(windows, piece_values // 2 // windows.shape[-1]).transpose(0, 1)
+        else:
+            pieces = windows.split(max(piece_values // windows[0].numel(), 1))
+            steps = torch.cat([self._convolve(piece) for piece in pieces])
+        if not (bfloat16 or by_products) or self.lstm.input_size < _WIDE:
             return self.lstm(steps)[0][:, -1]
-        # The CPU's LSTM is slow at its input product in bfloat16. It is done here for all steps at once, and the LSTM
-        # is given the identity in its place.
+        # The CPU's LSTM is slow at its input product. It is done here for all steps at once, and the LSTM is given the
+        # identity in its place.
         first, *others = self.lstm.parameters()
         gates, state = nn.functional.linear(steps, first), steps.new_zeros(2, len(steps), _HIDDEN)
         weights = [torch.eye(len(first), dtype=steps.dtype), *(weight.to(steps.dtype) for weight in others)]
@@ -53,3 +59,14 @@ class DeepConvLSTM(nn.Module):
         planes = windows.transpose(1, 2).unsqueeze(1).contiguous(memory_format=torch.channels_last)
         # In channels-last memory this is (batch, time, channels, filters) already, so flattening copies nothing.
         return self.convolutions(planes).permute(0, 2, 3, 1).flatten(2)
+
+    def _convolve_by_products(self, windows: Tensor, rows_a_piece: int) -> Tensor:
+        """The values of `_convolve`, with time first. A row is one channel of one window."""
+        first, *others = (layer for layer in self.convolutions if isinstance(layer, nn.Conv2d))
+        kernels, pieces = [winograd.kernels(layer) for layer in others], []
+        for taps in windows.flatten(0, 1).T.unfold(0, _TAPS, 1).split(rows_a_piece, dim=1):
+            signals = nn.functional.linear(taps.contiguous(), first.weight.flatten(1), first.bias).relu()
+            for layer, kernel in zip(others, kernels, strict=True):
+                signals = (winograd.convolve(signals, kernel) + layer.bias).relu_()
+            pieces.append(signals)
+        return torch.cat(pieces, dim=1).view(len(signals), len(windows), -1)

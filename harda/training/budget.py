@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from harda.models.network import Network
 
-CPU_OPERATIONS = 8e14  # about half an hour on two cores with bfloat16
-GPU_OPERATIONS = 20 * CPU_OPERATIONS
+CPU_OPERATIONS = {"bfloat16": 8e14, "float32": 2e14}  # each about half an hour on two cores
+GPU_OPERATIONS = 1.6e16
 # An IIMT step sends three batches forward, and four forward and back at three times the cost. Every method is given
 # the steps that this allows, so that methods compare at one length.
 METHOD_PASSES, PLAIN_PASSES = 3 + 4 * 3, 3
@@ -19,16 +19,20 @@ _EPOCHS_ALONE, _EPOCHS_TOGETHER = 30, 8  # members make up for each other's shor
 _FEWEST_STEPS, _MOST_STEPS = 300, 20_000
 
 
+def operations(device: torch.device, precision: str) -> float:
+    """What a run may spend."""
+    return CPU_OPERATIONS[precision] if device.type == "cpu" else GPU_OPERATIONS
+
+
 def plan(
     step_costs: Sequence[float],
     windows: int,
     batch_size: int,
-    device: torch.device,
+    budget: float,
     steps: int | None,
     members: int | None,
 ) -> tuple[int, int]:
     """How many of the members to train, and for how many steps each. What the user gave stands."""
-    budget = CPU_OPERATIONS if device.type == "cpu" else GPU_OPERATIONS
     totals = np.cumsum(step_costs)
 
     def steps_for(epochs: int) -> int:

@@ -82,14 +82,16 @@ def _settle(job: Job, settings: Settings, members: list[recipes.Member], device:
     operations = {frontend: budget.forward_operations(network) for frontend, network in networks.items()}
     passes = (budget.METHOD_PASSES if member.takes == "method" else budget.PLAIN_PASSES for member in members)
     costs = [count * batch_size * operations[member.frontend] for count, member in zip(passes, members, strict=True)]
-    count, steps = budget.plan(costs, len(job.source.windows), batch_size, device, settings.steps, settings.members)
     native = "bfloat16" if native_bfloat16(device) else "float32"
+    precision = native if settings.precision == "auto" else settings.precision
+    allowed = budget.operations(device, precision)
+    count, steps = budget.plan(costs, len(job.source.windows), batch_size, allowed, settings.steps, settings.members)
     chosen = {
         "batch_size": batch_size,
         "learning_rate": settings.learning_rate or getattr(backbone, "learning_rate", 2e-3),
         "members": count,
         "steps": steps,
-        "precision": native if settings.precision == "auto" else settings.precision,
+        "precision": precision,
     }
     return settings.model_copy(update=chosen)
 

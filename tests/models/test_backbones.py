@@ -6,7 +6,7 @@ from torch import nn
 import harda
 from harda.models import find_backbone
 from harda.models.network import Network
-from harda.training.budget import METHOD_PASSES, forward_operations, plan
+from harda.training.budget import METHOD_PASSES, forward_operations, operations, plan
 
 
 @pytest.mark.parametrize("backbone", ["cnn", "deepconvlstm", "wifi-small"])
@@ -24,5 +24,6 @@ def test_deepconvlstm_has_its_published_size_and_cost():
     assert (network.backbone.lstm.input_size, network.head.in_features) == (7232, 128)
     assert forward_operations(network) == pytest.approx(230e6, rel=0.02)
     cost = METHOD_PASSES * 64 * forward_operations(network)
-    on_cpu, on_gpu = (plan([cost], 14_292, 64, torch.device(kind), None, None)[1] for kind in ("cpu", "cuda"))
-    assert 1000 < on_cpu < on_gpu
+    hardware = [("cpu", "float32"), ("cpu", "bfloat16"), ("cuda", "bfloat16")]
+    steps = [plan([cost], 14_292, 64, operations(torch.device(kind), name), None, None)[1] for kind, name in hardware]
+    assert 500 < steps[0] < steps[1] < steps[2]

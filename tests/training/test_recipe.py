@@ -38,16 +38,15 @@ def test_members_that_collapse_or_fail_are_left_out_and_outliers_count_little():
 
 
 def test_the_budget_counts_operations():
-    cpu, cheap = torch.device("cpu"), [1e9] * 6
-    assert budget.plan(cheap, 200, 32, cpu, None, None) == (6, 300)
-    costly = [budget.CPU_OPERATIONS / 1000] * 6
-    assert budget.plan(costly, 200, 32, cpu, None, None) == (3, 300)
-    assert budget.plan(costly, 32_000, 32, cpu, None, None) == (1, 1000)
-    assert budget.plan(costly, 32_000, 32, cpu, 7, 2) == (2, 7)
+    allowed, cheap, costly = 1e15, [1e9] * 6, [1e12] * 6
+    assert budget.plan(cheap, 200, 32, allowed, None, None) == (6, 300)
+    assert budget.plan(costly, 200, 32, allowed, None, None) == (3, 300)
+    assert budget.plan(costly, 32_000, 32, allowed, None, None) == (1, 1000)
+    assert budget.plan(costly, 32_000, 32, allowed, 7, 2) == (2, 7)
 
 
 def test_a_costly_backbone_trains_fewer_members_and_says_so(waves, monkeypatch):
-    monkeypatch.setattr(budget, "CPU_OPERATIONS", 1e9)
+    monkeypatch.setattr(budget, "operations", lambda *_: 1e9)
     x, y = waves()
     model = Adapter(device="cpu").fit(x, y, X_target=x)
     assert model.training_["remarks"] == ["The backbone is costly, so 1 of 6 members were trained."]

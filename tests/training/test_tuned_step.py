@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -8,13 +10,16 @@ from harda.data.windows import WindowSpec
 from harda.frontends import Frontend
 from harda.methods import Batch
 from harda.methods.iimt import IIMT
-from harda.models import find_backbone
+from harda.models import find_backbone, winograd
 from harda.models.network import Network
 from harda.training.hardware import native_bfloat16
+from harda.training.optimiser import AdamW
 
 
-@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-3), (True, 0.15)])
-def test_the_tuned_step_has_the_plain_ones_loss_and_gradients(bfloat16, tolerance):
+@pytest.mark.parametrize(("path", "tolerance"), [("direct", 1e-3), ("winograd", 1e-2), ("bfloat16", 0.15)])
+def test_the_tuned_step_has_the_plain_ones_loss_and_gradients(path, tolerance, monkeypatch):
+    monkeypatch.setattr(winograd, "NARROW_CPU", path == "winograd")
+    bfloat16 = path == "bfloat16"
     if bfloat16 and not native_bfloat16(torch.device("cpu")):
         pytest.skip("this CPU has no bfloat16")
     torch.manual_seed(0)
@@ -35,3 +40,15 @@ def test_the_tuned_step_has_the_plain_ones_loss_and_gradients(bfloat16, toleranc
     assert loss.item() == pytest.approx(expected.item(), rel=tolerance / 50)
     for ours, theirs in pairs:
         assert (ours.grad - theirs.grad).norm() < tolerance * theirs.grad.norm()
+
+
+def test_the_optimiser_takes_torchs_steps_and_passes_over_unused_weights():
+    ours = torch.nn.ModuleList([torch.nn.Linear(3, 2), torch.nn.Linear(3, 2)])
+    theirs, inputs = copy.deepcopy(ours), torch.randn(5, 4, 3)
+    optimiser, reference = AdamW(ours.parameters(), 0.1), torch.optim.AdamW(theirs.parameters(), 0.05, weight_decay=0.1)
+    for batch in inputs:
+        reference.zero_grad()
+        (ours[0](batch).square().sum() + theirs[0](batch).square().sum()).backward()
+        optimiser.step(0.05)
+        reference.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
