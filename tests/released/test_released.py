@@ -1,0 +1,31 @@
+"""Files that a released harda wrote, from simulated signals. They must open in every later one: never write them anew."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import harda
+from harda.data.sensors import IMU_CHANNELS
+from harda.data.windows import WindowSpec
+from harda.frontends import FRONTENDS
+
+FORMAT_1 = Path(__file__).parent / "format1"
+
+
+def test_a_data_set_and_a_model_of_format_1_give_what_they_gave():
+    dataset, expected = harda.Dataset(FORMAT_1 / "set.h5"), np.load(FORMAT_1 / "expected.npz")
+    windows, model = dataset.windows("b", "test"), harda.load(FORMAT_1 / "model.safetensors")
+    assert np.array_equal(windows, expected["windows"])
+    assert np.array_equal(dataset.labels("b", "test"), expected["labels"])
+    np.testing.assert_allclose(model.predict_proba(windows), expected["probabilities"], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", FRONTENDS)
+def test_a_front_end_computes_what_it_did_when_released(name):
+    expected = np.load(FORMAT_1 / "expected.npz")
+    windows = torch.from_numpy(expected["windows"])
+    frontend = FRONTENDS[name](WindowSpec(shape=(6, 64), channels=IMU_CHANNELS, rate_hz=100))
+    frontend.fit(windows)
+    np.testing.assert_allclose(frontend(windows)[0], expected[name], atol=1e-3)
