@@ -1,5 +1,6 @@
 """The `harda` command. Heavy imports stay inside the commands, so that help answers at once."""
 
+import atexit
 import gc
 import os
 import sys
@@ -31,11 +32,10 @@ def main() -> None:
     # By default torch's idle threads spin so long that one other busy program makes training ten times as slow.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     gc.set_threshold(200_000)  # the usual 700 spends a second on searching what the imports make
+    atexit.register(gc.freeze)  # and another on the way out
     try:
         app(prog_name="harda")
     except HardaError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
-    finally:
-        gc.freeze()  # and another on the way out

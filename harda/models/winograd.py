@@ -40,9 +40,8 @@ def _transforms(samples: int) -> tuple[Tensor, Tensor]:
 
 def kernels(convolution: nn.Conv2d) -> Tensor:
     """(points, inputs, outputs), of a convolution of 5 x 1."""
-    return torch.einsum(
-        "pt,oit->pio", torch.tensor(_evaluation(_TAPS)).float(), convolution.weight[..., 0]
-    ).contiguous()
+    at_points = torch.tensor(_evaluation(_TAPS)).float()
+    return torch.einsum("pt,oit->pio", at_points, convolution.weight[..., 0]).contiguous()
 
 
 def convolve(signals: Tensor, kernels: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Files that a released harda wrote, from simulated signals. They must open in every later one: never write them anew."""
+"""Files that a released harda wrote, from simulated signals. Every later one must open them: never write them anew."""
 
 from pathlib import Path
 
