@@ -70,7 +70,7 @@ def _scored(
 def _bouts(codes: np.ndarray) -> list[tuple[int, int, int]]:
     """The first window, the length and the class of each run of one class."""
     firsts = np.flatnonzero(np.diff(codes, prepend=-2))
-    bouts = zip(firsts, np.diff(firsts, append=len(codes)), codes[firsts], strict=True)
+    bouts = zip(firsts.tolist(), np.diff(firsts, append=len(codes)), codes[firsts], strict=True)
     return [bout for bout in bouts if bout[2] >= 0]
 
 

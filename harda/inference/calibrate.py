@@ -104,7 +104,7 @@ def _self_train(
 ) -> list[dict[str, float]]:
     assert settings.steps
     inputs = Inputs(network, Member(scaling_sd=settings.scaling_sd), windows, np.random.default_rng(0))
-    network.bfloat16 = settings.precision == "bfloat16"
+    network.in_bfloat16 = settings.precision == "bfloat16"
     network.head.requires_grad_(False)  # the head is all that is left of the source, so the features move to fit it
     method, feed = SelfTraining(network, settings, info.shares), _TargetFeed(inputs, settings.steps)
     history = train(network, method, feed, settings, (settings.seed, index), None, report)

@@ -67,6 +67,6 @@ class DeepConvLSTM(nn.Module):
         for taps in windows.flatten(0, 1).T.unfold(0, _TAPS, 1).split(rows_a_piece, dim=1):
             signals = nn.functional.linear(taps.contiguous(), first.weight.flatten(1), first.bias).relu()
             for layer, kernel in zip(others, kernels, strict=True):
-                signals = (winograd.convolve(signals, kernel) + layer.bias).relu_()
+                signals = (winograd.convolve(signals, kernel) + layer.get_parameter("bias")).relu_()
             pieces.append(signals)
         return torch.cat(pieces, dim=1).view(len(signals), len(windows), -1)

@@ -20,7 +20,7 @@ class Network(nn.Module):
 
     mean: Tensor
     spread: Tensor
-    bfloat16 = False  # for the backbone, in training; the small layers after it would lose more to casts than gain
+    in_bfloat16 = False  # the backbone, in training; the small layers after it would lose more to casts than gain
 
     def __init__(self, shape: tuple[int, ...], frontend: Frontend, backbone: Backbone, classes: int) -> None:
         super().__init__()
@@ -42,7 +42,7 @@ class Network(nn.Module):
 
     def encode(self, inputs: Tensor) -> Tensor:
         """Standardised inputs to (batch, features). It is float32 at any training precision, as are the losses."""
-        if not (self.bfloat16 and self.training):
+        if not (self.in_bfloat16 and self.training):
             return self.backbone(inputs).float()
         with torch.autocast(inputs.device.type, torch.bfloat16):
             return self.backbone(inputs).float()

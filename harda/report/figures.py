@@ -35,7 +35,8 @@ def features(source: np.ndarray, target: np.ndarray) -> str:
     both -= both.mean(axis=0)
     points = np.pad(both @ np.linalg.eigh(both.T @ both)[1][:, :-3:-1], ((0, 0), (0, 1)))[:, :2]
     order, axes = np.random.default_rng(0).permutation(len(both)), _axes(3.0)  # so that neither hides the other
-    axes.scatter(*points[order].T, s=9, c=np.where(order < len(source), _BLUE, _ORANGE), alpha=0.6, linewidths=0)
+    x, y = points[order].T
+    axes.scatter(x, y, s=9, c=np.where(order < len(source), _BLUE, _ORANGE), alpha=0.6, linewidths=0)
     axes.set_position((0.02, 0.02, 0.96, 0.96))
     axes.set_axis_off()
     return _url(axes)

@@ -43,7 +43,7 @@ class Trainee:
         seed_torch(device, np.random.default_rng(self.seed))
         self.network = job.network(member)
         self.network.frontend.fit(torch.from_numpy(spread_sample(job.source.windows)))
-        self.network.bfloat16 = settings.precision == "bfloat16"
+        self.network.in_bfloat16 = settings.precision == "bfloat16"
         plain = {"statistics": TargetStats, "nothing": SourceOnly}
         kind = plain.get(member.takes, job.method) if job.method.adapts else job.method
         self.method = kind(self.network.to(device), settings).to(device)

@@ -32,7 +32,7 @@ def test_the_tuned_step_has_the_plain_ones_loss_and_gradients(path, tolerance, m
         theirs.data.copy_(ours)
     source, labels, views = torch.randn(8, *shape), torch.eye(4).repeat(2, 1), torch.randn(2, 8, *shape)
 
-    network.bfloat16 = bfloat16
+    network.in_bfloat16 = bfloat16
     terms = method.losses(network.train(), Batch(source, labels, views, 1, 5, np.random.default_rng(1)))
     draws = torch.tensor(np.random.default_rng(1).beta(0.75, 0.75, (3, 8)), dtype=torch.float32)
     loss, expected = sum(terms.values()), plain(source, labels, views, draws.maximum(1 - draws), 0.25)

@@ -108,7 +108,7 @@ def _rises(table: Table, column: int) -> bool:
     values = table.numbers(table.head[column])
     if np.isnan(values).all():
         return _holds_times(table.head[column])
-    return len(values) > 1 and np.mean(np.diff(values) >= 0) > 0.9 and values[-1] > values[0]
+    return bool(len(values) > 1 and np.mean(np.diff(values) >= 0) > 0.9 and values[-1] > values[0])
 
 
 def _time_merit(table: Table, column: int) -> tuple[bool, int]:
