@@ -69,6 +69,8 @@ def _parts(path: Path, by: str, prepared: Prepared) -> Iterator[Part]:
             prepared.notes.append(f"Left out {member.name}: it has {len(table)} rows and its annotation {len(labels)}.")
             continue
         seconds, signal = table[:, 0], table[:, 1 : 1 + len(CHANNELS)].astype(np.float32)
+        for row in np.flatnonzero(np.isnan(seconds))[:1]:
+            raise HardaError(f"{member}, row {row + 1}: the time is NaN. Restore the file from the original data set.")
         own_hz = _rate_hz(seconds)
         rate_hz = rate_hz or own_hz
         if not own_hz or abs(own_hz / rate_hz - 1) > RATE_TOLERANCE:

@@ -82,7 +82,10 @@ def _named_damage(path: Path) -> Iterator[None]:
 def read_numbers(member: Member, content: bytes, columns: int, delimiter: str | None = None) -> np.ndarray:
     """A table of numbers with no header, (rows, columns) in float64. A fault names its line."""
     text = content.decode("utf-8-sig", errors="replace")
-    lines = {number: line for number, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip(" ,\t\n")}
+    if delimiter and (other := re.search(r"\d\"?([;\t])", text[:4096])):  # as a spreadsheet saves it again
+        text = text.replace(",", ".").replace(other[1], delimiter)
+    trimmed = (line.rstrip(" ,\t\n") for line in io.StringIO(text.replace('"', ""), newline=None))
+    lines = {number: line for number, line in enumerate(trimmed, 1) if line}
     if not lines:
         raise HardaError(f"{member} is empty. Restore it from the original data set.")
     try:

@@ -62,6 +62,15 @@ def test_files_that_cannot_be_used_are_named():
         prepare("wifi", "set", force=True)
 
 
+@pytest.mark.parametrize(("start", "between", "end"), [("", ";", ""), ("", "\t", "\t"), ('"', '";"', '"')])
+def test_a_file_that_a_spreadsheet_saved_again_reads_the_same(start, between, end):
+    write("161219_siamak_bed_1", "siamak_bed_1", "bed", -2.5)
+    path = Path("set/Data/input_161219_siamak_bed_1.csv")
+    rows = [line.replace(",", between).replace(".", ",") for line in path.read_text().splitlines()]
+    path.write_text("".join(f"{start}{row}{end}\n" for row in rows))
+    assert np.array_equal(prepare("wifi", "set").windows("room-a", "train"), np.full((11, 90, 50), -2.5))
+
+
 def test_a_cut_off_tar_archive_is_named():
     for trial in (1, 2, 3):
         write(
