@@ -6,7 +6,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ import numpy as np
 from harda.errors import HardaError
 
 MOST_BYTES_A_FILE = 2**31
+_FOR_NAN = -(2**62)
 
 
 @dataclass(frozen=True)
@@ -88,14 +89,17 @@ def read_numbers(member: Member, content: bytes, columns: int, delimiter: str | 
     lines = {number: line for number, line in enumerate(trimmed, 1) if line}
     if not lines:
         raise HardaError(f"{member} is empty. Restore it from the original data set.")
-    try:
-        table = np.loadtxt(lines.values(), delimiter=delimiter, ndmin=2, comments=None)
+    with suppress(ValueError):
+        if content.translate(None, b"0123456789-Na \r\n"):
+            table = np.loadtxt(lines.values(), delimiter=delimiter, ndmin=2, comments=None)
+        else:  # nothing but integers and NaN, and integers parse six times as fast as floats
+            whole = (line.replace("NaN", str(_FOR_NAN)) for line in lines.values())
+            table = np.loadtxt(whole, np.int64, delimiter=delimiter, ndmin=2, comments=None)
+            table = np.where(table == _FOR_NAN, np.nan, table)
         if table.shape[1] == columns and not np.isinf(table).any():
             return table
-    except ValueError:
-        pass
-    number, fault = next((n, fault) for n, line in lines.items() if (fault := _fault(line, columns, delimiter)))
-    raise HardaError(f"{member}, line {number}: {fault}. Restore the file from the original data set.")
+    faults = (f"line {n}: {fault}" for n, line in lines.items() if (fault := _fault(line, columns, delimiter)))
+    raise HardaError(f"{member}, {next(faults, 'a value is no integer')}. Restore the file from the original data set.")
 
 
 def _fault(line: str, columns: int, delimiter: str | None) -> str | None:
