@@ -24,6 +24,15 @@ def operations(device: torch.device, precision: str) -> float:
     return CPU_OPERATIONS[precision] if device.type == "cpu" else GPU_OPERATIONS
 
 
+def _steps(epochs: int, windows: int, batch_size: int) -> int:
+    return min(max(math.ceil(epochs * windows / batch_size), _FEWEST_STEPS), _MOST_STEPS)
+
+
+def affordable(step_costs: Sequence[float], windows: int, batch_size: int, budget: float) -> int:
+    """How many of the members, from the first on, can have their short training."""
+    return int((np.cumsum(step_costs) * _steps(_EPOCHS_TOGETHER, windows, batch_size) <= budget).sum())
+
+
 def plan(
     step_costs: Sequence[float],
     windows: int,
@@ -33,15 +42,9 @@ def plan(
     members: int | None,
 ) -> tuple[int, int]:
     """How many of the members to train, and for how many steps each. What the user gave stands."""
-    totals = np.cumsum(step_costs)
-
-    def steps_for(epochs: int) -> int:
-        return min(max(math.ceil(epochs * windows / batch_size), _FEWEST_STEPS), _MOST_STEPS)
-
-    affordable = max(int((totals * steps_for(_EPOCHS_TOGETHER) <= budget).sum()), 1)
-    count = min(members or affordable, len(totals))
-    wanted = steps_for(_EPOCHS_TOGETHER if 1 < count == len(totals) else _EPOCHS_ALONE)
-    return count, steps or max(min(wanted, int(budget / totals[count - 1])), 1)
+    count = min(members or affordable(step_costs, windows, batch_size, budget) or 1, len(step_costs))
+    wanted = _steps(_EPOCHS_TOGETHER if 1 < count == len(step_costs) else _EPOCHS_ALONE, windows, batch_size)
+    return count, steps or max(min(wanted, int(budget / sum(step_costs[:count]))), 1)
 
 
 def forward_operations(network: Network) -> int:

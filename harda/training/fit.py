@@ -33,11 +33,12 @@ def fit(job: Job, settings: Settings, checkpoints: Path | None = None, verbose: 
     """Train the recipe's members and weigh them. With `checkpoints`, state is kept in that folder."""
     device, began, remarks, changes = find_device(settings.device), time.monotonic(), [], list[str]()
     with own_torch_state(device):
-        members = recipes.members(job.spec, settings, fixed_input=isinstance(job.backbone, nn.Module))
-        asked, settings = settings, _settle(job, settings, members, device)
+        asked, (members, settings) = settings, _settle(job, settings, device)
         assert settings.steps and settings.members
         if settings.members < len(members) and not asked.members:
             remarks.append(f"The backbone is costly, so {settings.members} of {len(members)} members were trained.")
+        if settings.frontend != asked.frontend:
+            remarks.append("To afford more steps, it takes the raw signal, with no front end.")
         fingerprint = _fingerprint(job, settings) if checkpoints else ""
         if settings.recipe == "auto" and job.target and job.method.views:
             source, changes = job.source.turned_to(job.target, job.spec)
@@ -74,8 +75,9 @@ def fit(job: Job, settings: Settings, checkpoints: Path | None = None, verbose: 
     return Trained(model, tuple(each.member.frontend for each in kept), settings, summary)
 
 
-def _settle(job: Job, settings: Settings, members: list[recipes.Member], device: torch.device) -> Settings:
-    """Fill in what the user left open. None of it depends on the target."""
+def _settle(job: Job, settings: Settings, device: torch.device) -> tuple[list[recipes.Member], Settings]:
+    """The recipe's members, and settings that fill in what the user left open. None of it depends on the target."""
+    members = recipes.members(job.spec, settings, fixed_input=isinstance(job.backbone, nn.Module))
     networks = {member.frontend: job.network(member) for member in members}
     backbone = networks[members[0].frontend].backbone
     batch_size = settings.batch_size or getattr(backbone, "batch_size", 32)
@@ -84,8 +86,12 @@ def _settle(job: Job, settings: Settings, members: list[recipes.Member], device:
     costs = [count * batch_size * operations[member.frontend] for count, member in zip(passes, members, strict=True)]
     native = "bfloat16" if native_bfloat16(device) else "float32"
     precision = native if settings.precision == "auto" else settings.precision
-    allowed = budget.operations(device, precision)
-    count, steps = budget.plan(costs, len(job.source.windows), batch_size, allowed, settings.steps, settings.members)
+    limits = len(job.source.windows), batch_size, budget.operations(device, precision)
+    # A front end for worn sensors more than doubles the channels, and with them the cost of DeepConvLSTM's step.
+    widened = not settings.frontend and networks[members[0].frontend].input_shape[0] > job.spec.shape[0]
+    if widened and job.spec.modality != "csi" and not budget.affordable(costs, *limits):
+        return _settle(job, settings.model_copy(update={"frontend": "raw"}), device)
+    count, steps = budget.plan(costs, *limits, settings.steps, settings.members)
     chosen = {
         "batch_size": batch_size,
         "learning_rate": settings.learning_rate or getattr(backbone, "learning_rate", 2e-3),
@@ -93,7 +99,7 @@ def _settle(job: Job, settings: Settings, members: list[recipes.Member], device:
         "steps": steps,
         "precision": precision,
     }
-    return settings.model_copy(update=chosen)
+    return members, settings.model_copy(update=chosen)
 
 
 def _weigh(job: Job, trainees: list[Trainee], remarks: list[str]) -> tuple[np.ndarray, dict[str, Any]]:

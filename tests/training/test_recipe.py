@@ -49,7 +49,9 @@ def test_a_costly_backbone_trains_fewer_members_and_says_so(waves, monkeypatch):
     monkeypatch.setattr(budget, "operations", lambda *_: 1e9)
     x, y = waves()
     model = Adapter(device="cpu").fit(x, y, X_target=x)
-    assert model.training_["remarks"] == ["The backbone is costly, so 1 of 6 members were trained."]
+    assert model.training_["remarks"][0] == "The backbone is costly, so 1 of 6 members were trained."
+    assert "raw signal" in model.training_["remarks"][1]
+    assert (model.info_.frontends, model.settings_.frontend) == (("raw",), "raw")
     assert model.settings_.steps < 10
 
 
