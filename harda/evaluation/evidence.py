@@ -27,13 +27,17 @@ def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mappin
     """`predictions` are each model's for the labelled test windows, and empty where there is no score."""
     dataset = task.dataset
     labels = dataset.labels(task.target, "test")
-    windows = dataset.windows(task.target, "test") if len(labels) else task.target_windows
+    windows = dataset.windows(task.target, "test") if predictions else task.target_windows
     shown = windows.select(np.arange(min(len(windows), _MOST_SHOWN)))
-    probabilities = model.predict_proba(shown)
+    # Shares are of the whole, since a few recordings may well lack a class.
+    probabilities = model.predict_proba(windows.select(np.arange(0, len(windows), len(windows) // _MOST_SHOWN + 1)))
     guesses, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
     classes = pd.Index(dict.fromkeys([*model.classes_.astype(str), *(labels[labels != ""] if predictions else ())]))
     strips = {"truth": classes.get_indexer(labels[: len(shown)])} if predictions else {}
-    strips |= {"adapted": guesses, "source only": source_only.predict_proba(shown).argmax(axis=1)}
+    strips |= {
+        title: each.predict_proba(shown).argmax(axis=1)
+        for title, each in {"adapted": model, "source only": source_only}.items()
+    }
     at_least = [np.mean(confidence > floor) for floor in _CONFIDENCE.values()]
     return {
         "title": f"{', '.join(task.sources)} → {task.target}",
