@@ -13,10 +13,18 @@ from harda.models.network import Network
 _VALUES_A_BATCH = 2**19
 
 
-def batches(windows: WindowArray, rows: np.ndarray | None = None) -> Iterator[Tensor]:
+def keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it reuses smaller ones instead of handing them back to the system.
+
+    That saves page faults at every batch. The block is never touched, so elsewhere this is harmless.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)
+
+
+def batches(windows: WindowArray, rows: np.ndarray | None = None, most: int = 256) -> Iterator[Tensor]:
     """All the windows or these rows, in order, in batches of even size that keep memory small."""
     rows = np.arange(len(windows)) if rows is None else rows
-    size = min(max(_VALUES_A_BATCH // math.prod(windows.shape[1:]), 32), 256)
+    size = min(max(_VALUES_A_BATCH // math.prod(windows.shape[1:]), 32), most)
     for part in np.array_split(rows, math.ceil(len(rows) / size)):
         yield torch.from_numpy(windows[part]).contiguous()
 
@@ -40,4 +48,5 @@ class Model(nn.Module):
     @torch.no_grad()
     def probabilities(self, windows: WindowArray, rows: np.ndarray | None = None) -> np.ndarray:
         """(windows, classes)."""
-        return torch.cat([self(batch.to(self.weights.device)) for batch in batches(windows, rows)]).cpu().numpy()
+        keep_freed_memory()
+        return torch.cat([self(batch.to(self.weights.device)) for batch in batches(windows, rows, 1024)]).cpu().numpy()

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from harda.configs.schema import Settings
 from harda.errors import HardaError
 from harda.methods import Batch, Method
+from harda.models.ensemble import keep_freed_memory
 from harda.models.network import Network
 from harda.training.checkpoint import Checkpoint, History
 from harda.training.hardware import seed_torch
@@ -49,9 +50,7 @@ def train(
     modules.append(optimiser := AdamW(modules.parameters(), settings.weight_decay))
     history = checkpoint.restore(modules) if checkpoint else History()
     report(history.step)
-    # Once glibc has freed a block this large, it keeps smaller ones for reuse instead of handing them back to the
-    # system, which would cost page faults at every step. The block is never touched, so elsewhere this is harmless.
-    torch.empty(31 * 2**20, dtype=torch.uint8)
+    keep_freed_memory()
     stages = list(itertools.pairwise([0, *method.restarts, settings.steps]))
     unread: list[dict[str, Tensor]] = []
     saved = time.monotonic()
