@@ -82,7 +82,7 @@ def test_the_targets_labels_cannot_change_the_weights(store, arrays, harda, chan
         out = harda(f"adapt --source a --target b --steps 12 --data {name}.h5 --out {name}").out
     assert Path("labelled/model.safetensors").read_bytes() == Path("changed/model.safetensors").read_bytes()
     assert ("scores" in json.loads(Path("changed/metrics.json").read_text())) == (change == "shuffle")
-    assert ("no score" in out) == (change == "remove")
+    assert ("no score" in out) == (change != "shuffle")
 
 
 def test_source_only_sees_nothing_of_the_target_and_target_stats_only_its_statistics(dataset, harda, same_weights):
