@@ -15,7 +15,9 @@ class _PairMax(nn.Module):
         if features.shape[-1] % 2:
             features = features[..., :-1]
         first, second = features.permute(0, 2, 3, 1).unflatten(2, (-1, 2)).unbind(3)
-        return (first + (second - first).relu_()).permute(0, 3, 1, 2)
+        # `maximum` is one pass in place of three, but its gradient is slow.
+        larger = first + (second - first).relu_() if self.training else torch.maximum(first, second)
+        return larger.permute(0, 3, 1, 2)
 
 
 class CNN(nn.Module):
