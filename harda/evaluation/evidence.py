@@ -34,10 +34,8 @@ def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mappin
     guesses, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
     classes = pd.Index(dict.fromkeys([*model.classes_.astype(str), *(labels[labels != ""] if predictions else ())]))
     strips = {"truth": classes.get_indexer(labels[: len(shown)])} if predictions else {}
-    strips |= {
-        title: each.predict_proba(shown).argmax(axis=1)
-        for title, each in {"adapted": model, "source only": source_only}.items()
-    }
+    strips["adapted"] = guesses if len(guesses) == len(windows) else model.predict_proba(shown).argmax(axis=1)
+    strips["source only"] = source_only.predict_proba(shown).argmax(axis=1)
     at_least = [np.mean(confidence > floor) for floor in _CONFIDENCE.values()]
     return {
         "title": f"{', '.join(task.sources)} → {task.target}",

@@ -16,7 +16,7 @@ from harda.methods.self_training import SelfTraining
 from harda.models.ensemble import Model
 from harda.models.network import Network
 from harda.training.feed import Inputs
-from harda.training.hardware import find_device, native_bfloat16, own_torch_state, side_by_side
+from harda.training.hardware import find_device, native_precision, own_torch_state, side_by_side
 from harda.training.loop import train
 from harda.training.progress import progress_bar
 from harda.training.recipes import Member
@@ -60,8 +60,7 @@ def calibrate(
     began, device, model = time.monotonic(), find_device(device_name), copy.deepcopy(shipped)
     trusted = trust(shipped, info, windows)
     assert info.settings.learning_rate
-    precision = "bfloat16" if native_bfloat16(device) else "float32"
-    changes = {"steps": steps, "learning_rate": info.settings.learning_rate / 2, "precision": precision}
+    changes = {"steps": steps, "learning_rate": info.settings.learning_rate / 2, "precision": native_precision(device)}
     settings, losses = info.settings.model_copy(update=changes), {}
     if trusted == 1:
         with own_torch_state(device), progress_bar("calibrate", steps * len(model.networks), verbose) as report:
@@ -109,6 +108,5 @@ def _self_train(
     method, feed = SelfTraining(network, settings, info.shares), _TargetFeed(inputs, settings.steps)
     history = train(network, method, feed, settings, (settings.seed, index), None, report)
     network.head.requires_grad_(True)
-    network.zero_grad()
     adopt_statistics(network, windows)
     return history.losses

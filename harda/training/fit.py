@@ -16,7 +16,7 @@ from harda.methods import METHODS
 from harda.models.ensemble import Model, batches
 from harda.training import budget, combine, recipes
 from harda.training.checkpoint import Checkpoint
-from harda.training.hardware import find_device, native_bfloat16, own_torch_state, side_by_side
+from harda.training.hardware import find_device, native_precision, own_torch_state, side_by_side
 from harda.training.member import Job, Trainee
 from harda.training.progress import progress_bar
 
@@ -84,8 +84,7 @@ def _settle(job: Job, settings: Settings, device: torch.device) -> tuple[list[re
     operations = {frontend: budget.forward_operations(network) for frontend, network in networks.items()}
     passes = (budget.METHOD_PASSES if member.takes == "method" else budget.PLAIN_PASSES for member in members)
     costs = [count * batch_size * operations[member.frontend] for count, member in zip(passes, members, strict=True)]
-    native = "bfloat16" if native_bfloat16(device) else "float32"
-    precision = native if settings.precision == "auto" else settings.precision
+    precision = native_precision(device) if settings.precision == "auto" else settings.precision
     limits = len(job.source.windows), batch_size, budget.operations(device, precision)
     # A front end for worn sensors more than doubles the channels, and with them the cost of DeepConvLSTM's step.
     widened = not settings.frontend and networks[members[0].frontend].input_shape[0] > job.spec.shape[0]

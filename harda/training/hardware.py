@@ -32,6 +32,10 @@ def native_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
 
 
+def native_precision(device: torch.device) -> str:
+    return "bfloat16" if native_bfloat16(device) else "float32"
+
+
 def seed_torch(device: torch.device, rng: np.random.Generator) -> None:
     """Seed what modules draw from: initial weights, dropout and noise. Call it inside `own_torch_state`."""
     seed = int(rng.integers(2**63))
