@@ -7,7 +7,7 @@ from typing import Any
 
 from harda.data.store import Dataset, write_dataset
 from harda.errors import HardaError
-from harda.files import refuse_existing
+from harda.files import HDF5_SIGNATURE, refuse_existing
 
 READERS = {
     "opportunity": "harda.data_prep.opportunity",
@@ -33,6 +33,6 @@ def prepare(
     for option in sorted(options.keys() - known.keys()) if "options" not in known else ():
         raise HardaError(f"--{option.replace('_', '-')} does not apply to `prepare {name}`. Leave it out.")
     out = Path(out or f"data/{name}.h5")
-    refuse_existing(out, force, path)
+    refuse_existing(out, force, path, begins=HDF5_SIGNATURE)
     write_dataset(out, name, read(Path(path) if path else None, **options))
     return Dataset(out)

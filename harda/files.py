@@ -1,9 +1,11 @@
 """Writing files so that they appear whole or not at all, and never over another unasked."""
 
+import errno
 import os
 import re
+import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,32 +14,90 @@ from harda.errors import HardaError
 if TYPE_CHECKING:
     import pandas as pd
 
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
-def refuse_existing(path: Path, force: bool, source: str | Path | None = None) -> None:
-    """Even `force` does not let an output replace the `source` that it is made from."""
-    if source and path.resolve() == Path(source).resolve():
-        raise HardaError(f"{path} is the input as well. Choose another --out.")
+
+def head(path: Path, size: int = 4096) -> bytes:
+    """The first bytes of a file, and none of anything else."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def is_model_file(path: Path) -> bool:
+    return re.match(rb'(?s).{8}\{"__metadata__": ?\{"harda"', head(path)) is not None
+
+
+def refuse_existing(path: Path, force: bool, *inputs: str | Path | None, begins: bytes | None = None) -> None:
+    """Refuse an output file that exists. Even `force` replaces no input, no model and nothing that is no plain file.
+
+    In a folder among the `inputs`, it replaces only an earlier output: a file that `begins` as this one will.
+    Likewise only a data set replaces a data set.
+    """
+    if not path.exists():
+        return
     if path.is_dir():
         raise HardaError(f"{path} is a folder. Name a file with --out.")
-    if path.exists() and not force:
+    if not path.is_file():
+        raise HardaError(f"{path} is a device or a pipe. Name a file with --out.")
+    earlier_output = begins is not None and head(path).startswith(begins)
+    for source in (Path(each) for each in inputs if each and Path(each).exists()):
+        if path.samefile(source):
+            raise HardaError(f"{path} is the input as well. Choose another --out.")
+        if not earlier_output and source.is_dir() and _holds(source, path):
+            raise HardaError(f"{path} is a file of the input {source}, and is never replaced. Choose another --out.")
+    if is_model_file(path):
+        raise HardaError(f"{path} is a trained model, and only a new run replaces it. Choose another --out.")
+    if not earlier_output and head(path).startswith(HDF5_SIGNATURE):
+        raise HardaError(f"{path} is a data set, and only `harda prepare` replaces it. Choose another --out.")
+    if not force:
         raise HardaError(f"{path} already exists. Pass --force to replace it, or choose another --out.")
+
+
+def _holds(folder: Path, file: Path) -> bool:
+    """Whether the file lies in or under the folder, by any name: readers follow links."""
+    walked = set()
+    for place, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(place).resolve()) in walked:
+            folders.clear()
+            continue
+        walked.add(real)
+        if any((other := Path(place, name)).exists() and other.samefile(file) for name in names):
+            return True
+    return False
 
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.part")
+    scratch = path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.part")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
+        with scratch.open("r+b") as file:
+            os.fsync(file)  # or a power cut could leave an empty file in place of the old one
         scratch.replace(path)
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            raise HardaError(
+                f"There is no room for {path}: {os.strerror(error.errno)}. Free some disk space, or write elsewhere."
+            ) from error
+        if error.errno and (error.filename == str(scratch) or not path.parent.is_dir()):
+            cause = "a file stands where its folder should" if error.errno == errno.EEXIST else os.strerror(error.errno)
+            raise HardaError(
+                f"{path} could not be written: {cause}. Check its folder, and that it is not open."
+            ) from error
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
     with whole_file(path) as scratch:
-        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+        scratch.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
 
 
 def spreadsheet_text(table: "pd.DataFrame") -> str:

@@ -2,12 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from harda.data.store import Dataset
 from harda.errors import HardaError
-from harda.inference.folder import CHECKPOINTS, CONFIG
+from harda.inference.folder import CHECKPOINTS, CONFIG, InUse, claimed, is_empty, locked
 
 DATA, RUNS = Path("data"), Path("runs")
 
@@ -46,6 +47,27 @@ def new_run(name: str) -> Path:
     """runs/NAME, or runs/NAME-2 and so on if that is taken."""
     numbered = (RUNS / f"{name}-{number}" for number in itertools.count(2))
     return next(path for path in itertools.chain([RUNS / name], numbered) if not path.exists())
+
+
+@contextmanager
+def run_folder(out: Path | None, name: str, force: bool, remedy: str) -> Iterator[Path]:
+    """Hold the folder of a new run: `out`, or else runs/NAME, which is numbered if it is taken and not forced."""
+    if out or force:
+        with claimed(out := out or RUNS / name, force, remedy):
+            yield out
+        return
+    for number in itertools.count(1):
+        path = RUNS / (name if number == 1 else f"{name}-{number}")
+        if path.exists():
+            continue
+        with ExitStack() as held:
+            try:
+                held.enter_context(locked(path))
+            except InUse:  # by a run that began at the same moment
+                continue
+            if is_empty(path):
+                yield path
+                return
 
 
 def latest_run(name: str | None) -> Path:

@@ -1,28 +1,95 @@
 """The run folder: its files, and writing them."""
 
 import json
-import shutil
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import tomli_w
+from filelock import FileLock, Timeout
 
 from harda.configs.schema import Settings
 from harda.errors import HardaError
-from harda.files import write_whole
+from harda.files import head, is_model_file, write_whole
 
 FORMAT_VERSION = 1
 MODEL, CONFIG, METRICS, REPORT = "model.safetensors", "config.toml", "metrics.json", "report.html"
 BASELINES = {name: f"{name}.safetensors" for name in ("uncalibrated", "source_only", "target_stats")}
+FILES = (MODEL, CONFIG, METRICS, REPORT, *BASELINES.values())
 CHECKPOINTS = "unfinished"  # the settings and checkpoints of a run that has not ended
+LOCK = ".harda-lock"
+
+
+class InUse(HardaError):
+    """Another process is writing to the folder."""
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other runs out of it. The system frees the lock of a process that was killed.
+
+    Folders that were made here are removed again if they stay empty.
+    """
+    if folder.is_file():
+        raise HardaError(f"{folder} is a file. Name a folder for the run.")
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.resolve() / LOCK, timeout=0, is_singleton=True)  # so that its holder may take it again
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InUse(f"Another harda is writing to {folder}. Wait until it ends, or choose another --out.") from None
+    try:
+        yield
+    finally:
+        if lock.lock_counter == 1:
+            with suppress(OSError):  # Windows removes it on release
+                (folder / LOCK).unlink()
+        lock.release()
+        with suppress(OSError):
+            for path in made:
+                path.rmdir()
+
+
+@contextmanager
+def claimed(folder: Path, force: bool, remedy: str) -> Iterator[None]:
+    """Hold a folder for a new run. Even with `force`, it may hold no file of the user's that a run would replace."""
+    with locked(folder):
+        refuse_taken(folder, force, remedy)
+        yield
 
 
 def refuse_taken(folder: Path, force: bool, remedy: str) -> None:
     if folder.is_file():
         raise HardaError(f"{folder} is a file. Name a folder for the run.")
-    if not force and folder.exists() and any(folder.iterdir()):
+    if not folder.exists() or is_empty(folder):
+        return
+    if not force:
         raise HardaError(f"{folder} already exists. {remedy}")
+    if foreign := _foreign(folder):
+        raise HardaError(f"{foreign[0]} was not made by harda, and a run would replace it. Choose another folder.")
+
+
+def is_empty(folder: Path) -> bool:
+    return all(path.name == LOCK for path in folder.iterdir())
+
+
+def _foreign(folder: Path) -> list[Path]:
+    """What has the name of a run's file, but is the user's own: these names are common in any project."""
+    is_run = is_model_file(folder / MODEL) or head(folder / METRICS).startswith(b'{\n  "format_version"')
+    own = dict.fromkeys(FILES, is_run)
+    own[CONFIG] = is_run and _is_run_config(folder / CONFIG)
+    checkpoints = folder / CHECKPOINTS
+    own[CHECKPOINTS] = _is_run_config(checkpoints / CONFIG) or (checkpoints.is_dir() and is_empty(checkpoints))
+    return [folder / name for name, is_own in own.items() if not is_own and (folder / name).exists()]
+
+
+def _is_run_config(path: Path) -> bool:
+    """A run writes every setting, and a user only those that they change."""
+    content = b"\n" + head(path, 2**16)
+    return all(b"\n%s = " % key in content for key in (b"method", b"recipe", b"seed", b"checkpoint_seconds"))
 
 
 def clear(folder: Path) -> None:
@@ -31,9 +98,27 @@ def clear(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose files become the run's once all are written, so a full disk costs no earlier run."""
+    with locked(folder), tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as scratch:
+        yield Path(scratch)
+        clear(folder)
+        for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name != MODEL):
+            path.replace(folder / path.name)
+
+
 def remove_checkpoints(folder: Path) -> None:
-    if (folder / CHECKPOINTS / CONFIG).exists():  # otherwise that folder is not harda's
-        shutil.rmtree(folder / CHECKPOINTS)
+    """Remove what training put in its folder, and leave whatever else was put there."""
+    checkpoints = folder / CHECKPOINTS
+    if not _is_run_config(checkpoints / CONFIG):
+        return
+    for path in [*sorted(checkpoints.rglob("*"), reverse=True), checkpoints]:
+        if path.is_dir():
+            with suppress(OSError):
+                path.rmdir()
+        elif path.suffix in (".safetensors", ".part") or path == checkpoints / CONFIG:
+            path.unlink()
 
 
 def write_config(folder: Path, settings: Settings) -> None:
