@@ -1,7 +1,9 @@
 """The `harda` command. Heavy imports stay inside the commands, so that help answers at once."""
 
 import atexit
+import codecs
 import gc
+import io
 import os
 import sys
 
@@ -28,14 +30,29 @@ def _root(version: bool = typer.Option(False, "--version", callback=_print_versi
     """Make an activity-recognition model work on a new person, device or room, without labels from there."""
 
 
+def _spell_out(error: UnicodeError) -> tuple[str | bytes, int]:
+    """The tables' own signs in ASCII, and any other letter as its escape."""
+    assert isinstance(error, UnicodeEncodeError)
+    signs = str.maketrans({"→": ">", "±": "+-", "²": "2"})
+    return error.object[error.start : error.end].translate(signs).encode(
+        "ascii", "backslashreplace"
+    ).decode(), error.end
+
+
 def main() -> None:
     # By default torch's idle threads spin so long that one other busy program makes training ten times as slow.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     gc.set_threshold(200_000)  # the usual 700 spends a second on searching what the imports make
     atexit.register(gc.freeze)  # and another on the way out
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that is not UTF-8 lacks some letters
+        codecs.register_error("harda", _spell_out)
+        sys.stdout.reconfigure(errors="harda")
     try:
         app(prog_name="harda")
     except HardaError as error:
         sys.exit(f"Error: {error}")
+    except MemoryError as error:
+        needed = f" ({error})" if str(error) else ""
+        sys.exit(f"Error: There is not enough memory{needed}. Split the input, or use a machine with more.")
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")

@@ -84,6 +84,7 @@ def inspect(
         from harda.data.store import Dataset
 
         dataset = Dataset(path)
+        dataset.verify()
         if not as_json:
             output.print_dataset(dataset)
             return

@@ -1,6 +1,8 @@
 """The files of a folder, a zip or a tar archive, one at a time and without unpacking to disk."""
 
+import gzip
 import io
+import lzma
 import re
 import tarfile
 import zipfile
@@ -34,10 +36,20 @@ class Member:
         return f"{self.name} in {self.archive}"
 
     def read(self) -> bytes:
-        if self.size > MOST_BYTES_A_FILE:
-            raise HardaError(f"{self} is over the limit of {MOST_BYTES_A_FILE >> 30} GiB a file.")
-        with _named_damage(self.archive), self._open() as file:
-            return file.read()
+        with self.open() as file:
+            return file.read(self.size + 1)  # an archive may unpack to more than it states
+
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        """As a binary file, for what is too large to read at once."""
+        with _named_damage(self.archive):
+            try:
+                file = self._open()
+            except (RuntimeError, NotImplementedError) as error:
+                cause = "has a password" if "encrypted" in str(error) else "is packed in a way that Python cannot read"
+                raise HardaError(f"{self} {cause}. Unpack the archive, and pass its folder.") from error
+            with file:
+                yield file
 
 
 def members(path: Path, pattern: str) -> Iterator[Member]:
@@ -50,6 +62,8 @@ def members(path: Path, pattern: str) -> Iterator[Member]:
                 continue
             if (twin := seen.setdefault(match[0].lower().lstrip("/"), name)) != name:
                 raise HardaError(f"{path} holds both {twin} and {name}. Pass the folder of one copy.")
+            if size > MOST_BYTES_A_FILE:
+                raise HardaError(f"{name} in {path} is over the limit of {MOST_BYTES_A_FILE >> 30} GiB a file.")
             yield Member(path, name, match, size, open_file)
 
 
@@ -68,6 +82,8 @@ def _listing(path: Path) -> Iterator[tuple[str, int, Callable[[], Any]]]:
             for entry in tar:
                 if entry.isfile():
                     yield entry.name, entry.size, partial(tar.extractfile, entry)
+            while tar.fileobj.read(2**20):  # gzip's checksum is at the very end, where tarfile never looks
+                pass
     else:
         yield path.name, path.stat().st_size, partial(path.open, "rb")
 
@@ -76,7 +92,7 @@ def _listing(path: Path) -> Iterator[tuple[str, int, Callable[[], Any]]]:
 def _named_damage(path: Path) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, EOFError) as error:
         raise HardaError(f"{path} is cut off or damaged ({error}). Download or copy it again.") from error
 
 

@@ -1,6 +1,8 @@
 """The data set file: each signal once, and an index of windows. docs/formats.md gives the layout."""
 
-from collections.abc import Iterable, Sequence
+import json
+import zlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from harda.configs.schema import DatasetPreset, Strict
+from harda.data import hdf5
 from harda.data.recording import UNLABELLED, Part, Recording, Split, natural_order
 from harda.data.windows import Windows, WindowSpec, window_labels, window_starts
 from harda.errors import HardaError
-from harda.files import whole_file
 
 FORMAT = "harda-dataset"
 FORMAT_VERSION = 1
+MOST_CLASSES = 1000
 _VALUES_A_WRITE = 2**22
 MOST_BYTES_HELD = 512 * 2**20  # a larger selection of signals stays on disk, and is read window by window
 
@@ -41,44 +44,72 @@ class DatasetInfo(Strict):
     notes: tuple[str, ...]
 
 
+def check_class_count(count: int, where: object) -> None:
+    if count > MOST_CLASSES:
+        raise HardaError(
+            f"{where} has {count:,} different labels, over the limit of {MOST_CLASSES:,} classes. "
+            "Check that they name activities, and are no times, notes or numbers of rows."
+        )
+
+
 def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
     """Window the parts and store them, with one part in memory at a time."""
     preset, spec = prepared.preset, None
     classes: dict[str, int] = {}
     stretches: list[dict[str, Any]] = []
     starts, labels = [], []
-    with whole_file(path) as scratch, h5py.File(scratch, "w") as file:
+    with hdf5.writing(path) as (file, check_room):
         for part in prepared.parts:
             recording = part.recording
             spec = spec or _spec(recording, preset)
             spec = _agreed(recording, spec, preset)
-            offset = _append(file, recording)
-            place = {"name": recording.name, "domain": part.domain, "split": part.split}
+            offset = _append(file, recording, check_room)
+            place = {"name": _as_text(recording.name), "domain": _as_text(part.domain), "split": part.split}
             for first, stop, seconds in recording.spans():
                 stretches.append(place | {"offset": offset + first, "length": stop - first, "seconds": seconds})
             rows = window_starts(recording, spec.samples, spec.stride or spec.samples)
             own = window_labels(recording.labels, rows, spec.samples, preset.label)
             codes = np.array([*(classes.setdefault(label, len(classes)) for label in recording.classes), UNLABELLED])
+            check_class_count(len(classes), f"With {recording.name}, the data set")
             kept = own != UNLABELLED if preset.drop_unlabelled else slice(None)
             starts.append(offset + rows[kept])
             labels.append(codes[own[kept]])
             del part, recording  # before the next one is read
         if spec is None or not sum(map(len, starts)):
             raise HardaError(f"No window could be cut for {path}: the recordings are too short, or have no labels.")
-        file["windows/start"] = np.concatenate(starts)
-        file["windows/label"] = np.concatenate(labels).astype(np.int32)
+        file.create_dataset("windows/start", data=np.concatenate(starts), fletcher32=True)
+        file.create_dataset("windows/label", data=np.concatenate(labels).astype(np.int32), fletcher32=True)
         for column in stretches[0]:
             file[f"stretches/{column}"] = [stretch[column] for stretch in stretches]
+        file["stretches"].attrs["crc32"] = _checksum(_stretches(file))
         info = DatasetInfo(
             name=name,
             spec=spec,
-            classes=tuple(classes),
+            classes=tuple(map(_as_text, classes)),
             null_class=next((name for name in classes if name.casefold() == "null"), None),
             backbone=preset.backbone,
             protocol=prepared.protocol,
-            notes=tuple(prepared.notes),
+            notes=tuple(map(_as_text, prepared.notes)),
         )
-        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, info=info.model_dump_json())
+        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
+        # Text of a fixed length lies in the file's header, under its checksum.
+        text = info.model_dump_json().encode()
+        file.attrs.create("info", text, dtype=h5py.string_dtype(length=len(text)))
+
+
+def _as_text(name: str) -> str:
+    """A file's name may hold bytes that are no UTF-8."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def _stretches(file: h5py.File) -> pd.DataFrame:
+    columns = {key: file["stretches"][key] for key in file["stretches"]}
+    return pd.DataFrame({key: (x.asstr() if x.dtype == object else x)[:] for key, x in columns.items()})
+
+
+def _checksum(table: pd.DataFrame) -> int:
+    """For a table with text, which HDF5's own checksums do not cover."""
+    return zlib.crc32(json.dumps(table.to_dict("list"), sort_keys=True).encode())
 
 
 def _spec(recording: Recording, preset: DatasetPreset) -> WindowSpec:
@@ -113,12 +144,12 @@ def _agreed(recording: Recording, spec: WindowSpec, preset: DatasetPreset) -> Wi
     return spec
 
 
-def _append(file: h5py.File, recording: Recording) -> int:
+def _append(file: h5py.File, recording: Recording, check_room: Callable[[], None]) -> int:
     signal, width = recording.signal, recording.signal.shape[1]
     if "signals" not in file:
         dtype = np.uint8 if signal.dtype == np.uint8 else np.float32
         chunks = (max(2**14 // width, 1), width)
-        file.create_dataset("signals", (0, width), dtype, maxshape=(None, width), chunks=chunks)
+        file.create_dataset("signals", (0, width), dtype, maxshape=(None, width), chunks=chunks, fletcher32=True)
     signals = file["signals"]
     offset, rows = len(signals), max(_VALUES_A_WRITE // width, 1)
     signals.resize(offset + len(signal), axis=0)
@@ -127,6 +158,7 @@ def _append(file: h5py.File, recording: Recording) -> int:
         if not np.isfinite(block).all():
             raise HardaError(f"{recording.name} holds NaN or infinite values. Fill or remove them.")
         signals[offset + first : offset + first + len(block)] = block
+        check_room()
     return offset
 
 
@@ -137,22 +169,18 @@ class Dataset:
         self.path = Path(path)
         if not self.path.is_file():
             raise HardaError(f"There is no file {self.path}. Make a data set with `harda prepare`.")
-        try:
-            with h5py.File(self.path) as file:
-                self._read_index(file)
-        except HardaError:
-            raise
-        except (OSError, KeyError, ValueError) as error:
-            raise HardaError(f"{self.path} is damaged, or no harda data set. Make it with `harda prepare`.") from error
+        with hdf5.diagnosed(self.path), h5py.File(self.path) as file:
+            self._read_index(file)
 
     def _read_index(self, file: h5py.File) -> None:
-        if file.attrs["format"] != FORMAT:
-            raise KeyError("format")
+        if "format" not in file.attrs or file.attrs["format"] != FORMAT:
+            raise HardaError(f"{self.path} is no harda data set, or is damaged. Make one with `harda prepare`.")
         if (version := file.attrs["format_version"]) > FORMAT_VERSION:
             raise HardaError(f"{self.path} has format {version}, from a newer harda. Upgrade harda to open it.")
         self.info = DatasetInfo.model_validate_json(file.attrs["info"])
-        columns = file["stretches"].items()
-        self._stretches = pd.DataFrame({key: (x.asstr() if x.dtype == object else x)[:] for key, x in columns})
+        self._stretches, self._checksum = _stretches(file), file["stretches"].attrs.get("crc32")
+        if self._checksum is not None and self._checksum != _checksum(self._stretches):
+            raise ValueError("the stretches have another checksum")
         starts = file["windows/start"][:]
         stretch = np.searchsorted(self._stretches["offset"], starts, side="right") - 1
         self._index = self._stretches.loc[stretch, ["domain", "split"]].reset_index(names="stretch")
@@ -171,7 +199,7 @@ class Dataset:
         rows = self._rows(domains, split)
         used, which = np.unique(rows["stretch"], return_inverse=True)
         offsets, lengths = self._stretches.loc[used, ["offset", "length"]].to_numpy().T
-        signals, starts = h5py.File(self.path)["signals"], rows["start"].to_numpy()
+        signals, starts = self._stored("signals"), rows["start"].to_numpy()
         if lengths.sum() * signals.shape[1] * signals.dtype.itemsize > MOST_BYTES_HELD:
             return Windows(signals, starts, self.info.spec.shape, which)
         held = np.empty((lengths.sum(), signals.shape[1]), signals.dtype)
@@ -179,6 +207,20 @@ class Dataset:
         for offset, length, place in zip(offsets, lengths, places, strict=True):
             held[place : place + length] = signals[offset : offset + length]
         return Windows(held, starts + (places - offsets)[which], self.info.spec.shape, which)
+
+    def _stored(self, name: str) -> hdf5.StoredRows:
+        with hdf5.diagnosed(self.path):
+            file = h5py.File(self.path)
+            if file["stretches"].attrs.get("crc32") != self._checksum:
+                raise HardaError(f"{self.path} was replaced by other data while it was in use. Start again.")
+            return hdf5.StoredRows(self.path, file[name])
+
+    def verify(self) -> None:
+        """Read every signal, so that damage anywhere in the file is found now."""
+        signals = self._stored("signals")
+        rows = max(_VALUES_A_WRITE // signals.shape[1], 1)
+        for first in range(0, len(signals), rows):
+            signals[first : first + rows]
 
     def labels(self, domains: str | Sequence[str], split: Split) -> np.ndarray:
         """Each window's class name, or "" where it is unlabelled."""

@@ -16,6 +16,7 @@ except ImportError as error:
     raise HardaError("Images need Pillow. Install it in harda's folder: pip install '.[vision]'") from error
 
 SIZE = 32
+_MOST_IDX_BYTES = 2**28  # unpacked: five times MNIST's largest file
 # What a damaged file makes these readers raise.
 DAMAGE = (ValueError, KeyError, IndexError, OSError, EOFError, zlib.error, MatReadError)
 
@@ -26,7 +27,7 @@ def _resized(image: Image.Image) -> np.ndarray:
 
 def idx(content: bytes, zipped: bool) -> np.ndarray:
     """MNIST's images or labels."""
-    content = gzip.decompress(content) if zipped else content
+    content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_MOST_IDX_BYTES) if zipped else content
     if content[:3] != b"\0\0\x08":
         raise ValueError("it is no idx file of bytes")
     shape = np.frombuffer(content, ">u4", content[3], 4)

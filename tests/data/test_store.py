@@ -70,3 +70,65 @@ def test_a_newer_format_and_a_damaged_file_are_refused():
         Dataset("set.h5")
     with pytest.raises(HardaError, match=r"cut\.h5 is damaged"):
         Dataset("cut.h5")
+
+
+def flip(place):
+    content = np.fromfile("set.h5", np.uint8)
+    content[place] ^= 1
+    content.tofile("set.h5")
+
+
+@pytest.mark.parametrize("held_bytes", [0, 2**20])
+@pytest.mark.parametrize("where", ["signals", "windows/label", "windows/start", b"walk", b"anna"])
+def test_one_flipped_bit_is_found(monkeypatch, held_bytes, where):
+    monkeypatch.setattr(store, "MOST_BYTES_HELD", held_bytes)
+    write(Part(ramp("1", 0), "anna", "train"))
+    with h5py.File("set.h5") as file:
+        in_text = isinstance(where, bytes)
+        place = Path("set.h5").read_bytes().index(where) if in_text else file[where].id.get_chunk_info(0).byte_offset
+    flip(place)
+    with pytest.raises(HardaError, match=r"set\.h5 is damaged"):
+        np.asarray(Dataset("set.h5").windows("anna", "train"))
+
+
+def test_inspect_finds_damage_in_the_signals(harda):
+    write(Part(ramp("1", 0), "a", "train"))
+    flip(Path("set.h5").read_bytes().index(np.float32([17, 18]).tobytes()))
+    assert "is damaged" in harda("inspect set.h5", fails=True).err
+
+
+def test_a_file_that_another_program_writes_to_is_not_called_damaged():
+    fcntl = pytest.importorskip("fcntl")
+    write(Part(ramp("1", 0), "a", "train"))
+    with Path("set.h5").open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        with pytest.raises(HardaError, match="another program has it open"):
+            Dataset("set.h5")
+
+
+def test_an_index_is_never_used_on_the_file_that_replaced_its_own():
+    old = write(Part(ramp("1", 0), "a", "train"), Part(ramp("2", 100), "b", "train"))
+    write(Part(ramp("2", 100), "b", "train"), Part(ramp("1", 0), "a", "train"))
+    with pytest.raises(HardaError, match="was replaced"):
+        old.windows("a", "train")
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 0.97, 0.999])
+def test_a_disk_that_fills_is_named_and_the_old_file_stays(share):
+    resource = pytest.importorskip("resource")
+    write(Part(ramp("1", 0), "a", "train"))
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(share * Path("set.h5").stat().st_size), before[1]))
+    try:
+        with pytest.raises(HardaError, match=r"no room for set\.h5"):
+            write(Part(ramp("1", 0), "z", "train"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert [path.name for path in Path().iterdir()] == ["set.h5"]
+    assert Dataset("set.h5").domains == ["a"]
+
+
+def test_the_limit_on_classes_holds_for_all_recordings_together():
+    parts = [Part(ramp(name, 0, tuple(f"{name}{n}" for n in range(600))), "a", "train") for name in "pq"]
+    with pytest.raises(HardaError, match="With q, the data set has 1,200 different labels"):
+        write(*parts)

@@ -1,3 +1,4 @@
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -53,3 +54,23 @@ def test_a_missing_key_and_a_cut_off_file_are_named(store, arrays):
     Path("cut.npz").write_bytes(Path("arrays.npz").read_bytes()[:5000])
     with pytest.raises(HardaError, match="cut off"):
         prepare("arrays", "cut.npz")
+
+
+@pytest.mark.parametrize(
+    ("stated_bytes", "message"), [(None, r"x claims the shape \(1099511627776, 2, 8\)"), (2**50, "limit of 16 GiB")]
+)
+def test_a_header_that_claims_too_much_reserves_nothing(stated_bytes, message):
+    np.savez("big.npz", y=[0, 1], domain=["a", "b"])
+    with zipfile.ZipFile("big.npz", "a") as archive:
+        with archive.open("x.npy", "w") as file:
+            np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (2**40, 2, 8)})
+        archive.getinfo("x.npy").file_size = stated_bytes or archive.getinfo("x.npy").file_size
+    with pytest.raises(HardaError, match=f"big.npz.*{message}"):
+        prepare("arrays", "big.npz")
+
+
+@pytest.mark.parametrize(("key", "message"), [("y", "40,000 different labels"), ("domain", "40,000 domains")])
+def test_a_number_for_each_window_is_no_class_or_domain(store, key, message):
+    arrays = {"x": np.zeros((40_000, 1, 2)), "y": np.zeros(40_000), "domain": np.zeros(40_000)}
+    with pytest.raises(HardaError, match=message):
+        store(arrays | {key: np.arange(40_000)})

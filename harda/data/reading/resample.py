@@ -1,5 +1,6 @@
 """Several streams onto one steady clock: bridge short gaps, cut at long ones, and filter before any decimation."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -86,10 +87,20 @@ def merge(
     )
 
 
+def oversampling(own_hz: float, rate_hz: float) -> int:
+    """The multiple of `rate_hz` that loses nothing of a signal. A live stream resamples by this and `low_pass` too."""
+    return math.ceil(own_hz / rate_hz / 1.05)
+
+
+@functools.cache
+def low_pass(factor: int) -> np.ndarray:
+    return firwin(2 * _FILTER_REACH * factor + 1, 0.9 / factor, window=("kaiser", 5.0))
+
+
 def _resample(stream: Stream, values: np.ndarray, span: Span, rate_hz: float, out: np.ndarray) -> None:
     """Interpolate to a multiple of the rate that loses nothing, filter that, and keep every n-th sample."""
     assert stream.rate_hz
-    times, factor = stream.times, math.ceil(stream.rate_hz / rate_hz / 1.05)
+    times, factor = stream.times, oversampling(stream.rate_hz, rate_hz)
     reach, size = _FILTER_REACH * (factor > 1), BLOCK // 4 // factor
     for first in range(0, len(out), size):
         count = min(size, len(out) - first)
@@ -100,8 +111,7 @@ def _resample(stream: Stream, values: np.ndarray, span: Span, rate_hz: float, ou
         # A cubic that never overshoots, where a spline would swing wide across a gap.
         dense = PchipInterpolator(times[near] - span[0], values[near])(grid)
         if factor > 1:
-            taps = firwin(2 * reach * factor + 1, 0.9 / factor, window=("kaiser", 5.0))
-            dense = upfirdn(taps, dense, down=factor)[2 * reach :]
+            dense = upfirdn(low_pass(factor), dense, down=factor)[2 * reach :]
         out[first : first + count] = dense[:count]
 
 
