@@ -20,6 +20,7 @@ CHANNELS = tuple(f"antenna{antenna}_subcarrier{carrier}" for antenna in (1, 2, 3
 UNITS = ("dB",) * len(CHANNELS)
 RATE_TOLERANCE = 0.25  # lost packets make a file look slower than the others
 GAP_SECONDS = 0.25  # a shorter loss is passed over, as the authors do
+MOST_ROWS_OFF = 5  # between an input and its annotation: a tenth of a window at 50 Hz
 COLUMNS = 181  # time, 90 amplitudes in dB, 90 phases
 ROOM_A_PEOPLE = ("siamak", "sankalp")  # from a co-author, in that repository's 20th issue
 PILOT_DATE = "161208"
@@ -65,9 +66,13 @@ def _parts(path: Path, by: str, prepared: Prepared) -> Iterator[Part]:
             prepared.notes.append(f"Left out {member.name}: there is no annotation_{found.key}.csv.")
             continue
         table, labels = read_numbers(member, member.read(), COLUMNS, ","), annotations[found.key]
-        if len(table) != len(labels):
-            prepared.notes.append(f"Left out {member.name}: it has {len(table)} rows and its annotation {len(labels)}.")
+        lengths = f"it has {len(table)} rows and its annotation {len(labels)}"
+        if abs(len(table) - len(labels)) > MOST_ROWS_OFF:
+            prepared.notes.append(f"Left out {member.name}: {lengths}.")
             continue
+        if len(table) != len(labels):
+            prepared.notes.append(f"Kept {member.name}, though {lengths}. They are taken to begin together.")
+            labels = np.r_[labels, np.full(MOST_ROWS_OFF, UNLABELLED, labels.dtype)][: len(table)]
         seconds, signal = table[:, 0], table[:, 1 : 1 + len(CHANNELS)].astype(np.float32)
         for row in np.flatnonzero(np.isnan(seconds))[:1]:
             raise HardaError(f"{member}, row {row + 1}: the time is NaN. Restore the file from the original data set.")

@@ -52,14 +52,23 @@ def test_a_window_needs_more_than_60_percent_at_the_files_own_rate(rate_hz, last
 def test_files_that_cannot_be_used_are_named():
     for trial in (1, 2, 3):
         write(f"161219_siamak_bed_{trial}", f"siamak_bed_{trial}" if trial < 3 else None, "bed")
-    Path("set/Data/annotation_siamak_bed_2.csv").write_text("bed\n" * 149)
+    Path("set/Data/annotation_siamak_bed_2.csv").write_text("bed\n" * 144)
     assert prepare("wifi", "set").info.notes == (
-        "Left out Data/input_161219_siamak_bed_2.csv: it has 150 rows and its annotation 149.",
+        "Left out Data/input_161219_siamak_bed_2.csv: it has 150 rows and its annotation 144.",
         "Left out Data/input_161219_siamak_bed_3.csv: there is no annotation_siamak_bed_3.csv.",
     )
     Path("set/Data/annotation_siamak_bed_2.csv").write_text("bed\ndance\n")
     with pytest.raises(HardaError, match="line 2: unknown label 'dance'"):
         prepare("wifi", "set", force=True)
+
+
+@pytest.mark.parametrize("rows", [145, 148, 155])
+def test_an_annotation_that_is_a_few_rows_off_keeps_its_recording(rows):
+    write("161219_siamak_bed_1", "siamak_bed_1", "bed")
+    Path("set/Data/annotation_siamak_bed_1.csv").write_text("NoActivity\n" * 100 + "bed\n" * (rows - 100))
+    dataset = prepare("wifi", "set")
+    assert dataset.index("room-a", "train")["start"].tolist() == [90, 100]
+    assert f"150 rows and its annotation {rows}" in dataset.info.notes[0]
 
 
 @pytest.mark.parametrize(("start", "between", "end"), [("", ";", ""), ("", "\t", "\t"), ('"', '";"', '"')])
