@@ -34,7 +34,7 @@ def predict(
     from harda.files import refuse_existing, spreadsheet_text, write_whole
 
     if out:
-        refuse_existing(out, force, path)
+        refuse_existing(out, force, path, *run_files(run, backbone), begins=b"start,end,label,confidence")
     from harda.adapter import load
 
     timeline = load(run, backbone).timeline(path, smooth, **reading, **({"channels": channels} if channels else {}))
@@ -43,12 +43,22 @@ def predict(
     if out:
         write_whole(out, text)
         print(f"{out}: {len(table)} {'segments' if segments else 'windows'}\n")
-    else:
-        print(text, end="")
+    else:  # the same bytes as with --out, whatever the console's encoding
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        sys.stdout.buffer.flush()
     seconds = timeline.seconds
     rows = [[label, _clock(value), f"{value / seconds.sum():.0%}"] for label, value in seconds.items()]
     print_table([["activity", "time", "share"], *rows], sys.stdout if out else sys.stderr)
     _warn(timeline.warnings)
+
+
+def run_files(run: Path, backbone: str | None) -> list[Path]:
+    """What a model is read from, and what else its run holds."""
+    from harda.inference import folder
+
+    home = run if run.is_dir() else run.parent
+    own_code = [Path(backbone.rpartition(":")[0])] if backbone and ".py:" in backbone else []
+    return [*(home / name for name in folder.FILES), *([] if run.is_dir() else [run]), *own_code]
 
 
 def _warn(warnings: list[str]) -> None:
@@ -77,17 +87,29 @@ def calibrate(
     """Adapt a shipped model to a new wearer, with no labels and no source data."""
     from harda.inference import folder
 
-    folder.refuse_taken(out, force, "Pass --force to replace it, or choose another --out.")
-    if out.resolve() in (run.resolve(), run.resolve().parent if run.is_file() else None):
+    model_file = (run / folder.MODEL if run.is_dir() else run).resolve()
+    if out.is_dir() and any(home.exists() and out.samefile(home) for home in (run, model_file.parent)):
         raise HardaError(f"{out} is the shipped model's own folder. Choose another --out.")
+    with folder.claimed(out, force, "Pass --force to replace it, or choose another --out."):
+        _calibrate(run, path, out, target, steps, backbone, reading | ({"channels": channels} if channels else {}))
 
+
+def _calibrate(
+    run: Path,
+    path: Path,
+    out: Path,
+    target: str | None,
+    steps: int | None,
+    backbone: str | None,
+    reading: dict[str, Any],
+) -> None:
     import h5py
 
     from harda.adapter import load
     from harda.data.store import Dataset
     from harda.data.windows import joined
     from harda.evaluation import runs
-    from harda.inference.inputs import cut_windows, read_for_model
+    from harda.inference.inputs import read_for_model, sound_windows
 
     model = load(run, backbone).set_params(verbose=True)
     if h5py.is_hdf5(path):
@@ -98,9 +120,9 @@ def calibrate(
         windows = dataset.windows(target or dataset.domains[0], "train")
     else:
         warnings: list[str] = []
-        recordings = read_for_model(path, model.info_, reading | ({"channels": channels} if channels else {}), warnings)
-        windows = joined([cut_windows(recording, model.spec_)[0] for recording in recordings])
-        _warn(warnings)
+        recordings = read_for_model(path, model.info_, reading, warnings)
+        windows = joined([sound_windows(recording, model.info_, warnings)[0] for recording in recordings])
+        _warn([each for each in warnings if "harda calibrate" not in each])
     if len(windows) < 2:
         raise HardaError(f"{path} is too short: it gives {len(windows)} window(s). Record a minute of each activity.")
     calibrated = model.calibrate(windows, steps)
@@ -117,7 +139,7 @@ def export(
     """Write the whole model as one ONNX file that takes raw windows."""
     from harda.files import refuse_existing
 
-    refuse_existing(out, force, run)
+    refuse_existing(out, force, *run_files(run, backbone))
     from harda.adapter import load
 
     model = load(run, backbone)

@@ -28,6 +28,8 @@ _BATCHES = (1, 2, 64)
 
 def export_onnx(path: Path, model: Model, info: ModelInfo) -> float:
     """Write the file only if it agrees with the torch model, and return their largest difference."""
+    if path.suffix.lower() != ".onnx":
+        raise HardaError(f"The suffix of {path} names no format that harda writes. Use {path.with_suffix('.onnx')}.")
     examples = info.profile.examples(max(_BATCHES), info.spec.shape)
     with _quiet():
         try:

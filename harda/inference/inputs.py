@@ -16,23 +16,27 @@ from harda.data.recording import Recording
 from harda.data.sensors import UNITS, plain_unit, split_channel, triads, unit_by_size
 from harda.data.windows import Windows, WindowSpec, window_starts
 from harda.errors import HardaError
+from harda.inference.doubts import doubts
+from harda.inference.profile import Profile, measures_of
 from harda.inference.saved import ModelInfo
 
 
 def read_for_model(
     source: str | Path | pd.DataFrame, info: ModelInfo, options: dict[str, Any], warnings: list[str]
 ) -> Iterator[Recording]:
-    """The recording, or each one in a folder. A unit that had to be told from the values is added to `warnings`."""
+    """The recording, or each one in a folder. Skipped files, and units told from the values, go to `warnings`."""
     spec = info.spec
     if not spec.rate_hz or spec.modality == "image":
         raise HardaError("This model does not know its rate, so it takes only windows. Train it with rate_hz or rate.")
-    asked: dict[str, Any] = {"rate": spec.rate_hz, "label_column": "none"} | options
+    asked: dict[str, Any] = {"label_column": "none"} | options | {"rate": spec.rate_hz}
     if spec.channels and "channels" not in options:
-        asked["channels"] = tuple(map(_reader_name, spec.channels))
+        asked["channels"] = tuple(map(reader_name, spec.channels))
     settings = check(ReadOptions, asked, "Options")
     entries: list[Entry] = []
     if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
-        entries = find_recordings(Path(source), settings, [])
+        skipped: list[str] = []
+        entries = find_recordings(Path(source), settings, skipped)
+        warnings += [f"Skipped {each}." for each in skipped]
     for entry in entries or [one_recording(source, settings)]:
         entry.label_file = None
         recording = read_entry(entry, settings)
@@ -45,7 +49,7 @@ def read_for_model(
         yield recording
 
 
-def _reader_name(channel: str) -> str:
+def reader_name(channel: str) -> str:
     sensor, axis = split_channel(channel)
     return f"{sensor}_{axis}" if sensor and axis else channel
 
@@ -53,10 +57,10 @@ def _reader_name(channel: str) -> str:
 def _convert_units(recording: Recording, info: ModelInfo, warnings: list[str]) -> None:
     """In place. Where the file or the model states no unit, the size of its values may still tell."""
     assert recording.channels and recording.units
-    have, sample = [plain_unit(unit) for unit in recording.units], sample_of(recording)
-    wanted = [plain_unit(unit) for unit in info.spec.units or [""] * len(have)]
+    have, sample = [plain_unit(unit) for unit in recording.units], sample_of(recording).astype(float)
+    wanted = model_units(info.spec.model_copy(update={"channels": recording.channels}), info.profile)
     for sensor, axes in triads(recording.channels).items():
-        goal = wanted[axes[0]] or unit_by_size(sensor.kind, info.profile.reach[axes].max())
+        goal = wanted[axes[0]]
         shown = gravity_unit(sample[:, axes]) if sensor.kind == "acc" else None
         if sensor.kind == "gyro" and unit_by_size("gyro", motion_level(sample[:, axes])) == "deg/s":
             shown = "deg/s"  # small readings prove nothing, since the wearer may have been still
@@ -66,13 +70,52 @@ def _convert_units(recording: Recording, info: ModelInfo, warnings: list[str]) -
                 f"It looks like {shown}, and was converted to {goal}. Pass --units to say otherwise."
             )
         for axis in axes:
-            have[axis], wanted[axis] = have[axis] or shown or "", goal
+            have[axis] = have[axis] or shown or ""
     for place, (channel, unit, goal) in enumerate(zip(recording.channels, have, wanted, strict=True)):
-        if unit and goal and unit != goal:
-            factors = UNITS[found.kind] if (found := split_channel(channel)[0]) else {}
-            if not {unit, goal} <= factors.keys():
-                raise HardaError(f"{recording.name} has {channel} in {unit}, but the model takes {goal}. Convert it.")
-            recording.signal[:, place] *= factors[unit] / factors[goal]
+        if (factor := unit_factor(recording.name, channel, unit, goal)) != 1:
+            recording.signal[:, place] *= factor
+
+
+def model_units(spec: WindowSpec, profile: Profile) -> list[str]:
+    """Each channel's unit. Where the model states none for a sensor, the size of its values tells it."""
+    units = [plain_unit(unit) for unit in spec.units or [""] * spec.shape[0]]
+    for sensor, axes in triads(spec.channels).items():
+        unit = units[axes[0]] or unit_by_size(sensor.kind, profile.reach[axes].max())
+        for axis in axes:
+            units[axis] = unit
+    return units
+
+
+def unit_factor(where: str, channel: str, unit: str, goal: str) -> float:
+    """What brings a channel from `unit` to `goal`; 1 where either is not known."""
+    if not unit or not goal or unit == goal:
+        return 1.0
+    factors = UNITS[sensor.kind] if (sensor := split_channel(channel)[0]) else {}
+    if not {unit, goal} <= factors.keys():
+        raise HardaError(f"{where} has {channel} in {unit}, but the model takes {goal}. Convert it.")
+    return factors[unit] / factors[goal]
+
+
+def sound_windows(recording: Recording, info: ModelInfo, warnings: list[str]) -> tuple[Windows, np.ndarray]:
+    """As `cut_windows`, less those with a value that no sensor gives. What seems wrong goes to `warnings`."""
+    spec, ceiling = info.spec, info.profile.ceiling
+    assert spec.rate_hz
+    windows, times = cut_windows(recording, spec)
+    if not len(windows):
+        warnings.append(f"{recording.name} has no stretch as long as one window, {spec.samples / spec.rate_hz:g} s.")
+        return windows, times
+    if not max(recording.signal.max(), -recording.signal.min()) <= ceiling:
+        rows = np.unique(np.concatenate([np.flatnonzero(~(np.abs(each) <= ceiling)) for each in recording.signal.T]))
+        sound = np.searchsorted(rows, windows.starts) == np.searchsorted(rows, windows.starts + spec.samples)
+        if not sound.all():
+            warnings.append(
+                f"Left out {(~sound).sum()} window(s) of {recording.name} with values beyond {ceiling:.0e}, "
+                f"the first at {times[~sound][0]:.3f} s."
+            )
+        windows, times = windows.select(np.flatnonzero(sound)), times[sound]
+    if len(windows):
+        warnings += doubts(recording.name, measures_of(windows), spec, info.profile).values()
+    return windows, times
 
 
 def cut_windows(recording: Recording, spec: WindowSpec) -> tuple[Windows, np.ndarray]:

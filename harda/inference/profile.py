@@ -8,18 +8,25 @@ from harda.configs.schema import Strict
 from harda.data.windows import WindowArray, spread_sample
 
 _FAR = np.log(3)  # between two sizes
+_LEAST_ROUGHNESS = 0.05  # that of a channel that never changes
+_ABSURD = 1e5  # times the largest usual value: beyond any mix-up of units
+_MOST_MEANS, _FEWEST_MEANS, _VALUES_IN_MEANS = 200, 50, 2000
 
 Table = tuple[tuple[float, ...], ...]
 
 
-def _measures(windows: WindowArray) -> np.ndarray:
+def measures_of(windows: WindowArray) -> np.ndarray:
     """(windows, 4, channels): each channel's mean, and the logs of its spread, its roughness and the window's size."""
     sample = spread_sample(windows).astype(np.float64)
     sample = sample.reshape(*sample.shape[:2], -1)
     mean, size = sample.mean(axis=2), np.sqrt(np.square(sample).mean(axis=(1, 2)))[:, None] + 1e-30
     spread = sample.std(axis=2) + 1e-3 * size.mean()
-    roughness = np.diff(sample, prepend=sample[..., :1]).std(axis=2) / spread + 0.05
+    roughness = np.diff(sample, prepend=sample[..., :1]).std(axis=2) / spread + _LEAST_ROUGHNESS
     return np.stack([mean, np.log(spread), np.log(roughness), np.log(np.broadcast_to(size, mean.shape))], axis=1)
+
+
+def never_change(log_roughness: np.ndarray) -> np.ndarray:
+    return log_roughness < np.log(_LEAST_ROUGHNESS) + 1e-6
 
 
 class Profile(Strict):
@@ -28,29 +35,41 @@ class Profile(Strict):
     low: Table
     high: Table
     deviation: Table
+    means: Table | None = None  # of some windows, (windows, channels): they show how a device is worn. Not in 0.1.0
 
     @classmethod
     def of(cls, windows: WindowArray) -> Self:
-        measures = _measures(windows)
+        measures = measures_of(windows)
         low, high = np.percentile(measures, [1, 99], axis=0).tolist()
-        return cls(low=low, high=high, deviation=measures.std(axis=0).tolist())
+        count = np.clip(_VALUES_IN_MEANS // measures.shape[2], _FEWEST_MEANS, _MOST_MEANS)
+        rows = np.random.default_rng(0).permutation(len(measures))[:count]
+        means = np.strings.mod("%.3g", measures[rows, 0]).astype(float).tolist()
+        return cls(low=low, high=high, deviation=measures.std(axis=0).tolist(), means=means)
 
     @property
     def reach(self) -> np.ndarray:
         """For each channel, the size of its larger values."""
         return np.max([np.abs(self.low[0]), np.abs(self.high[0]), np.exp(self.high[1])], axis=0)
 
+    @property
+    def ceiling(self) -> float:
+        """A larger value is no reading, but damage or a code for an error."""
+        return _ABSURD * max(float(self.reach.max()), 1.0)
+
     def share_outside(self, windows: WindowArray) -> float:
-        """The share of windows that lie well outside the profile. Stillness is never strange."""
-        measures, low, high = _measures(windows), np.array(self.low), np.array(self.high)
+        return float(self.outside(measures_of(windows)).mean())
+
+    def outside(self, measures: np.ndarray) -> np.ndarray:
+        """For each window, whether it lies well outside the profile. Stillness is never strange."""
+        low, high = np.array(self.low), np.array(self.high)
         excess, shortfall = measures - high, low - measures
         moved = np.maximum(excess, shortfall)[:, 0] > np.maximum(high[0] - low[0], np.exp(high[1]))
         resized = (excess[:, 1] > _FAR) | (np.maximum(excess, shortfall)[:, 3] > _FAR)
-        return float((moved | resized).any(axis=1).mean())
+        return (moved | resized).any(axis=1)
 
     def variety(self, windows: WindowArray) -> float:
         """How much these windows differ among themselves, in the measure where they do least; at most 1."""
-        measures = _measures(windows)
+        measures = measures_of(windows)
         ratios = (measures.std(axis=0).sum(axis=1) + 1e-9) / (np.sum(self.deviation, axis=1) + 1e-9)
         gain = np.exp(np.percentile(measures[:, 1], 99, axis=0) - self.high[1]).mean()
         return float(min(ratios[0] / min(gain, 1), ratios[1], ratios[2], 1))  # a weaker sensor has smaller means too

@@ -21,14 +21,24 @@ def count_transitions(labels: np.ndarray, follows: np.ndarray, classes: int) -> 
 
 
 class Smoother:
-    def __init__(self, transitions: np.ndarray) -> None:
-        self.transitions = transitions
+    """`transitions` are for one stride of the source's windows, and these windows are `strides` of them apart."""
+
+    def __init__(self, transitions: np.ndarray, strides: float = 1.0) -> None:
+        self._per_stride = transitions
+        whole, part = divmod(strides, 1)
+        partly = (1 - part) * np.eye(len(transitions)) + part * transitions
+        self.transitions = np.linalg.matrix_power(transitions, int(whole)) @ partly
         self.shares = np.linalg.matrix_power(transitions, 2**16)[0]
+        self._weight = min(strides, 1.0)  # windows that overlap more say less that is new
+
+    def every(self, strides: float) -> "Smoother":
+        return Smoother(self._per_stride, strides)
 
     def _evidence(self, probabilities: np.ndarray) -> np.ndarray:
         # Squared, since mixup and averaging make a model less sure than it may be. It has learned the classes' shares
         # by half, and the chain must not count those again.
-        return (np.square(probabilities) + _FLOOR) / np.sqrt(self.shares)
+        evidence = ((np.square(probabilities) + _FLOOR) / np.sqrt(self.shares)) ** self._weight
+        return np.where(np.isfinite(evidence), evidence, 1.0)  # a window that the model failed on says nothing
 
     def step(self, belief: np.ndarray | None, probabilities: np.ndarray) -> np.ndarray:
         """The belief after one more window, from the past alone. It is None at the start, and after a gap."""

@@ -9,7 +9,7 @@ import pandas as pd
 from harda.data.recording import Recording
 from harda.data.windows import Windows, follows
 from harda.errors import HardaError
-from harda.inference.inputs import cut_windows
+from harda.inference.inputs import sound_windows
 from harda.inference.saved import ModelInfo
 
 _FEWEST_TO_DOUBT = 20  # windows; a shorter clip is expected to hold one activity
@@ -47,11 +47,8 @@ def make_timeline(
     spec, tables, links = info.spec, [], []
     assert spec.rate_hz
     for recording in recordings:
-        windows, starts = cut_windows(recording, spec)
+        windows, starts = sound_windows(recording, info, warnings)
         if not len(windows):
-            warnings.append(
-                f"{recording.name} has no stretch as long as one window, {spec.samples / spec.rate_hz:g} s."
-            )
             continue
         probabilities = predict(windows).astype(float)
         columns = {"start": starts, "end": starts + spec.samples / spec.rate_hz}
@@ -61,11 +58,6 @@ def make_timeline(
         }
         tables.append(pd.DataFrame(columns).assign(recording=recording.name))
         links.append(follows(windows, spec.usual_stride))
-        if (outside := info.profile.share_outside(windows)) > 0.5:
-            warnings.append(
-                f"{outside:.0%} of {recording.name} is far from what the model was adapted to. Check its units "
-                "(--units) and how the device is worn, or run `harda calibrate`."
-            )
     if not tables:
         raise HardaError(f"{warnings[-1]} Pass a longer recording, or raise --max-gap.")
     table = pd.concat(tables, ignore_index=True).drop(columns=[] if len(tables) > 1 else ["recording"])
