@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from harda.data.diagnosis import ACCELERATIONS, gravity_unit
-from harda.data.sensors import AXES, Sensor, triads
+from harda.data.sensors import AXES, Sensor, plain_unit, triads
 from harda.data.windows import WindowSpec
 from harda.inference.profile import Profile, never_change
 
@@ -27,7 +27,8 @@ def doubts(name: str, measures: np.ndarray, spec: WindowSpec, profile: Profile) 
         found["dead"] = f"Dead channel: {listed} never changes in {name}, but the model relies on it."
     for sensor, axes in triads(spec.channels).items():
         if profile.means and sensor.kind in ACCELERATIONS and not dead[axes].any():
-            for kind, sentence in _gravity(name, sensor, measures[:, :2, axes], np.array(profile.means)[:, axes]):
+            unit, known = plain_unit(spec.units[axes[0]]) if spec.units else "", np.array(profile.means)[:, axes]
+            for kind, sentence in _gravity(name, sensor, measures[:, :2, axes], known, unit):
                 found[f"{sensor} {kind}"] = sentence
     if (outside := profile.outside(measures).mean()) > 0.5:
         found["far"] = (
@@ -37,12 +38,14 @@ def doubts(name: str, measures: np.ndarray, spec: WindowSpec, profile: Profile) 
     return found
 
 
-def _gravity(name: str, sensor: Sensor, measures: np.ndarray, known: np.ndarray) -> Iterator[tuple[str, str]]:
+def _gravity(
+    name: str, sensor: Sensor, measures: np.ndarray, known: np.ndarray, stated: str
+) -> Iterator[tuple[str, str]]:
     """`measures` has one accelerometer's means and log spreads, (windows, 2, 3), and `known` the profile's means."""
     means, spreads = measures[:, 0], np.exp(measures[:, 1])
     size, known_size = (np.median(np.linalg.norm(each, axis=1)) for each in (means, known))
     steady = np.square(means).mean() / (np.square(means).mean() + np.square(spreads).mean())
-    unit, known_unit = gravity_unit(means[..., None]), gravity_unit(known[..., None])
+    unit, known_unit = gravity_unit(means[..., None]), gravity_unit(known[..., None], stated)
     if known_unit and not unit and size < 0.3 * known_size and steady < _STEADY_WITH_GRAVITY:
         yield (
             "gravity",

@@ -1,5 +1,6 @@
 """A summary of the windows that a model was adapted to, for telling when new input is unlike them."""
 
+import math
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from harda.data.windows import WindowArray, spread_sample
 _FAR = np.log(3)  # between two sizes
 _LEAST_ROUGHNESS = 0.05  # that of a channel that never changes
 _ABSURD = 1e5  # times the largest usual value: beyond any mix-up of units
+_FEWEST_IN_A_GROUP = 5  # windows, so that a model file holds no single window's values
 _MOST_MEANS, _FEWEST_MEANS, _VALUES_IN_MEANS = 200, 50, 2000
 
 Table = tuple[tuple[float, ...], ...]
@@ -29,21 +31,31 @@ def never_change(log_roughness: np.ndarray) -> np.ndarray:
     return log_roughness < np.log(_LEAST_ROUGHNESS) + 1e-6
 
 
+def _centres(points: np.ndarray, fewest: int) -> list[np.ndarray]:
+    """The means of groups of like points, found by halving along the widest axis. No group is smaller than `fewest`."""
+    if len(points) < 2 * fewest:
+        return [points.mean(axis=0)] if len(points) >= fewest else []
+    ordered = points[np.argsort(points[:, points.std(axis=0).argmax()], kind="stable")]
+    half = len(points) // fewest // 2 * fewest
+    return _centres(ordered[:half], fewest) + _centres(ordered[half:], fewest)
+
+
 class Profile(Strict):
     """For each measure of a window, (4, channels): its 1st and 99th percentile, and its standard deviation."""
 
     low: Table
     high: Table
     deviation: Table
-    means: Table | None = None  # of some windows, (windows, channels): they show how a device is worn. Not in 0.1.0
+    # Of groups of like windows, (groups, channels), which show how a device is worn. Files of 0.1.0 have none.
+    means: Table | None = None
 
     @classmethod
     def of(cls, windows: WindowArray) -> Self:
         measures = measures_of(windows)
         low, high = np.percentile(measures, [1, 99], axis=0).tolist()
         count = np.clip(_VALUES_IN_MEANS // measures.shape[2], _FEWEST_MEANS, _MOST_MEANS)
-        rows = np.random.default_rng(0).permutation(len(measures))[:count]
-        means = np.strings.mod("%.3g", measures[rows, 0]).astype(float).tolist()
+        centres = _centres(measures[:, 0], max(_FEWEST_IN_A_GROUP, math.ceil(len(measures) / count)))
+        means = np.strings.mod("%.3g", centres).astype(float).tolist() if centres else None
         return cls(low=low, high=high, deviation=measures.std(axis=0).tolist(), means=means)
 
     @property
