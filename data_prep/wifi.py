@@ -10,6 +10,7 @@ import numpy as np
 
 from harda.configs import dataset_preset
 from harda.data.archive import Member, members, read_numbers
+from harda.data.phase import cleaned_phases, phase_names
 from harda.data.recording import UNLABELLED, Part, Recording, Split, natural_order
 from harda.data.splits import TRAIN_SHARE
 from harda.data.store import Prepared
@@ -17,7 +18,8 @@ from harda.errors import HardaError
 
 CLASSES = ("bed", "fall", "walk", "pickup", "run", "sitdown", "standup")
 CHANNELS = tuple(f"antenna{antenna}_subcarrier{carrier}" for antenna in (1, 2, 3) for carrier in range(1, 31))
-UNITS = ("dB",) * len(CHANNELS)
+WITH_PHASES = CHANNELS + phase_names(CHANNELS, "line")
+UNITS = ("dB",) * len(CHANNELS) + ("rad",) * len(CHANNELS)
 RATE_TOLERANCE = 0.25  # lost packets make a file look slower than the others
 GAP_SECONDS = 0.25  # a shorter loss is passed over, as the authors do
 MOST_ROWS_OFF = 5  # between an input and its annotation: a tenth of a window at 50 Hz
@@ -73,7 +75,7 @@ def _parts(path: Path, by: str, prepared: Prepared) -> Iterator[Part]:
         if len(table) != len(labels):
             prepared.notes.append(f"Kept {member.name}, though {lengths}. They are taken to begin together.")
             labels = np.r_[labels, np.full(MOST_ROWS_OFF, UNLABELLED, labels.dtype)][: len(table)]
-        seconds, signal = table[:, 0], table[:, 1 : 1 + len(CHANNELS)].astype(np.float32)
+        seconds, signal = table[:, 0], _signal(table)
         for row in np.flatnonzero(np.isnan(seconds))[:1]:
             raise HardaError(f"{member}, row {row + 1}: the time is NaN. Restore the file from the original data set.")
         own_hz = _rate_hz(seconds)
@@ -87,11 +89,20 @@ def _parts(path: Path, by: str, prepared: Prepared) -> Iterator[Part]:
         stretches = {int(row): seconds[row] for row in firsts}
         domain, split = places[member.name]
         counts[domain] += 1
-        yield Part(Recording(member.name, signal, CHANNELS, UNITS, rate_hz, labels, CLASSES, stretches), domain, split)
+        recording = Recording(member.name, signal, WITH_PHASES, UNITS, rate_hz, labels, CLASSES, stretches)
+        yield Part(recording, domain, split)
     if not counts:
         raise HardaError(f"{path} has no input file with a matching annotation. {' '.join(prepared.notes[:1])}")
     if counts == PUBLISHED_FILES:
         prepared.protocol = "wifi"
+
+
+def _signal(table: np.ndarray) -> np.ndarray:
+    """The authors took a line out of each antenna's phases, but in a way that leaves them a random offset."""
+    decibels, phases = np.hsplit(table[:, 1:].astype(np.float32), 2)
+    sizes = np.exp((decibels - decibels.max(axis=1, keepdims=True)) * np.float32(np.log(10) / 20))
+    phases = np.nan_to_num(phases)
+    return np.hstack([decibels, cleaned_phases(sizes * (np.cos(phases) + 1j * np.sin(phases)), CHANNELS, "line")])
 
 
 def _survey(path: Path, notes: list[str]) -> tuple[dict[str, _Input], dict[str, np.ndarray]]:

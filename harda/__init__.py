@@ -8,16 +8,18 @@ from harda.errors import HardaError
 if TYPE_CHECKING:
     from harda.adapter import Adapter, load
     from harda.data.reading import read_recording
+    from harda.data.reading.captures import read_packets
     from harda.data.store import Dataset
 
 __version__ = "0.1.0"
-__all__ = ["Adapter", "Dataset", "HardaError", "load", "read_recording"]
+__all__ = ["Adapter", "Dataset", "HardaError", "load", "read_packets", "read_recording"]
 
 # Imported on first use, so that `harda --help` and `harda prepare` do not wait for torch.
 _HOMES = {
     "Adapter": "harda.adapter",
     "load": "harda.adapter",
     "Dataset": "harda.data.store",
+    "read_packets": "harda.data.reading.captures",
     "read_recording": "harda.data.reading",
 }
 

@@ -13,6 +13,7 @@ import pandas as pd
 
 from harda.configs.schema import DatasetPreset, Strict
 from harda.data import hdf5
+from harda.data.phase import Cleaning, cleaning_of, phase_names
 from harda.data.recording import UNLABELLED, Part, Recording, Split, natural_order
 from harda.data.windows import Windows, WindowSpec, window_labels, window_starts
 from harda.errors import HardaError
@@ -21,6 +22,7 @@ FORMAT = "harda-dataset"
 FORMAT_VERSION = 1
 MOST_CLASSES = 1000
 _VALUES_A_WRITE = 2**22
+_RADIANS_A_STEP = np.pi / 32767  # phases are stored in 16 bits
 MOST_BYTES_HELD = 512 * 2**20  # a larger selection of signals stays on disk, and is read window by window
 
 
@@ -84,7 +86,7 @@ def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
         file["stretches"].attrs["crc32"] = _checksum(_stretches(file))
         info = DatasetInfo(
             name=name,
-            spec=spec,
+            spec=_amplitudes_only(spec),
             classes=tuple(map(_as_text, classes)),
             null_class=next((name for name in classes if name.casefold() == "null"), None),
             backbone=preset.backbone,
@@ -128,6 +130,15 @@ def _spec(recording: Recording, preset: DatasetPreset) -> WindowSpec:
     )
 
 
+def _amplitudes_only(spec: WindowSpec) -> WindowSpec:
+    if not cleaning_of(spec.channels):
+        return spec
+    assert spec.channels
+    count = spec.shape[0] // 2
+    facts = {"shape": (count, *spec.shape[1:]), "channels": spec.channels[:count]}
+    return spec.model_copy(update=facts | {"units": spec.units and spec.units[:count]})
+
+
 def _agreed(recording: Recording, spec: WindowSpec, preset: DatasetPreset) -> WindowSpec:
     """What this recording and those before it have in common. A unit that only some of them state is taken for all."""
     own = _spec(recording, preset)
@@ -145,21 +156,42 @@ def _agreed(recording: Recording, spec: WindowSpec, preset: DatasetPreset) -> Wi
 
 
 def _append(file: h5py.File, recording: Recording, check_room: Callable[[], None]) -> int:
-    signal, width = recording.signal, recording.signal.shape[1]
+    """Phases go into an array of their own, so that whoever does not want them never reads them."""
+    signal, cleaning = recording.signal, cleaning_of(recording.channels)
+    width = signal.shape[1] // 2 if cleaning else signal.shape[1]
     if "signals" not in file:
-        dtype = np.uint8 if signal.dtype == np.uint8 else np.float32
-        chunks = (max(2**14 // width, 1), width)
-        file.create_dataset("signals", (0, width), dtype, maxshape=(None, width), chunks=chunks, fletcher32=True)
-    signals = file["signals"]
-    offset, rows = len(signals), max(_VALUES_A_WRITE // width, 1)
-    signals.resize(offset + len(signal), axis=0)
+        layout = {"maxshape": (None, width), "chunks": (max(2**14 // width, 1), width), "fletcher32": True}
+        file.create_dataset("signals", (0, width), np.uint8 if signal.dtype == np.uint8 else np.float32, **layout)
+        if cleaning:
+            file.create_dataset("phases", (0, width), np.int16, **layout).attrs["cleaning"] = np.bytes_(cleaning)
+    signals, phases = file["signals"], file.get("phases")
+    offset, rows = len(signals), max(_VALUES_A_WRITE // signal.shape[1], 1)
+    for array in (signals, phases) if cleaning else (signals,):
+        array.resize(offset + len(signal), axis=0)
     for first in range(0, len(signal), rows):
         block = signal[first : first + rows]
         if not np.isfinite(block).all():
             raise HardaError(f"{recording.name} holds NaN or infinite values. Fill or remove them.")
-        signals[offset + first : offset + first + len(block)] = block
+        place = slice(offset + first, offset + first + len(block))
+        signals[place] = block[:, :width]
+        if cleaning:
+            angles = block[:, width:] - np.float32(2 * np.pi) * np.rint(block[:, width:] / np.float32(2 * np.pi))
+            phases[place] = np.rint(angles / np.float32(_RADIANS_A_STEP)).astype(np.int16)
         check_room()
     return offset
+
+
+class _WithPhases:
+    """The stored amplitudes and phases side by side, read by slices of rows."""
+
+    ndim, dtype = 2, np.dtype(np.float32)
+
+    def __init__(self, signals: hdf5.StoredRows, phases: hdf5.StoredRows) -> None:
+        self._signals, self._phases = signals, phases
+        self.shape = len(signals), 2 * signals.shape[1]
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        return np.hstack([self._signals[rows], self._phases[rows] * np.float32(_RADIANS_A_STEP)])
 
 
 class Dataset:
@@ -181,6 +213,7 @@ class Dataset:
         self._stretches, self._checksum = _stretches(file), file["stretches"].attrs.get("crc32")
         if self._checksum is not None and self._checksum != _checksum(self._stretches):
             raise ValueError("the stretches have another checksum")
+        self._cleaning: Cleaning | None = file["phases"].attrs["cleaning"].decode() if "phases" in file else None
         starts = file["windows/start"][:]
         stretch = np.searchsorted(self._stretches["offset"], starts, side="right") - 1
         self._index = self._stretches.loc[stretch, ["domain", "split"]].reset_index(names="stretch")
@@ -194,19 +227,38 @@ class Dataset:
         """A row a window, without labels: its `domain`, its `stretch` of unbroken time and its `start` in the store."""
         return self._rows(domains, split)[["domain", "stretch", "start"]]
 
-    def windows(self, domains: str | Sequence[str], split: Split) -> Windows:
+    @property
+    def has_phase(self) -> bool:
+        return self._cleaning is not None
+
+    def spec(self, phase: bool = False) -> WindowSpec:
+        """What `windows` gives. With `phase`, a second half of the channels has each WiFi amplitude's phase."""
+        spec = self.info.spec
+        if not phase:
+            return spec
+        if not self._cleaning or not spec.channels:
+            raise HardaError(
+                f"{self.path} holds no phase. Only WiFi captures and the published WiFi files have one; "
+                "if it was made from those by harda 0.1.0, prepare it again."
+            )
+        count, channels = spec.shape[0], spec.channels + phase_names(spec.channels, self._cleaning)
+        units = spec.units and spec.units + ("rad",) * count
+        return spec.model_copy(update={"shape": (2 * count, *spec.shape[1:]), "channels": channels, "units": units})
+
+    def windows(self, domains: str | Sequence[str], split: Split, *, phase: bool = False) -> Windows:
         """The windows as a (windows, channels, time) sequence; `numpy.asarray` cuts them all."""
         rows = self._rows(domains, split)
         used, which = np.unique(rows["stretch"], return_inverse=True)
         offsets, lengths = self._stretches.loc[used, ["offset", "length"]].to_numpy().T
-        signals, starts = self._stored("signals"), rows["start"].to_numpy()
+        spec, starts = self.spec(phase), rows["start"].to_numpy()
+        signals = _WithPhases(self._stored("signals"), self._stored("phases")) if phase else self._stored("signals")
         if lengths.sum() * signals.shape[1] * signals.dtype.itemsize > MOST_BYTES_HELD:
-            return Windows(signals, starts, self.info.spec.shape, which)
+            return Windows(signals, starts, spec.shape, which)
         held = np.empty((lengths.sum(), signals.shape[1]), signals.dtype)
         places = np.cumsum(lengths) - lengths
         for offset, length, place in zip(offsets, lengths, places, strict=True):
             held[place : place + length] = signals[offset : offset + length]
-        return Windows(held, starts + (places - offsets)[which], self.info.spec.shape, which)
+        return Windows(held, starts + (places - offsets)[which], spec.shape, which)
 
     def _stored(self, name: str) -> hdf5.StoredRows:
         with hdf5.diagnosed(self.path):
@@ -217,10 +269,10 @@ class Dataset:
 
     def verify(self) -> None:
         """Read every signal, so that damage anywhere in the file is found now."""
-        signals = self._stored("signals")
-        rows = max(_VALUES_A_WRITE // signals.shape[1], 1)
-        for first in range(0, len(signals), rows):
-            signals[first : first + rows]
+        for stored in map(self._stored, ("signals", "phases") if self.has_phase else ("signals",)):
+            rows = max(_VALUES_A_WRITE // stored.shape[1], 1)
+            for first in range(0, len(stored), rows):
+                stored[first : first + rows]
 
     def labels(self, domains: str | Sequence[str], split: Split) -> np.ndarray:
         """Each window's class name, or "" where it is unlabelled."""

@@ -95,3 +95,13 @@ def test_the_real_pilot_has_people_but_no_rooms(real_data, harda):
     assert "--by person" in harda("prepare wifi", real_data / "wifi-pilot.zip", fails=True).err
     assert "90 channels x 50 samples at 50 Hz" in harda("prepare wifi --by person", real_data / "wifi-pilot.zip").out
     assert "macro F1" in harda("adapt --source kazuki --target siamak --steps 3").out
+
+
+def test_the_published_phases_lose_their_line_and_are_kept():
+    write("161219_siamak_bed_1", "siamak_bed_1", "bed")
+    path, curve = Path("set/Data/input_161219_siamak_bed_1.csv"), 0.3 * np.cos(np.linspace(-np.pi, np.pi, 30))
+    table = np.loadtxt(path, delimiter=",")
+    table[:, 91:] = np.tile(curve + 0.2 * np.arange(30), 3) + np.random.default_rng(0).uniform(0, 20, (150, 1))
+    np.savetxt(path, table, delimiter=",")
+    phases = np.asarray(prepare("wifi", "set").windows("room-a", "train", phase=True))[:, 90:]
+    np.testing.assert_allclose(phases[3, :30].T, np.tile(curve - curve.mean(), (50, 1)), atol=1e-3)

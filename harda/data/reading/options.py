@@ -30,6 +30,7 @@ class ReadOptions(Strict):
     label_clock: Literal["file", "start"] | None = None  # intervals are on the file's clock, or count from its start
     label_offset: float = 0.0  # seconds added to the intervals' times
     chip: Literal["4339", "43455c0", "4358", "4366c0"] | None = None  # of a Nexmon capture
+    phase: bool = False  # of a WiFi capture: also give each subcarrier's cleaned phase
 
     @field_validator("units")
     @classmethod

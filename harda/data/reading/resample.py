@@ -8,6 +8,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.signal import firwin, upfirdn
 
+from harda.data.phase import is_phase
 from harda.data.reading.options import MOST_VALUES
 from harda.data.reading.stream import BLOCK, Stream
 from harda.data.recording import Recording
@@ -74,7 +75,7 @@ def merge(
             if is_angle:  # between 179 and -179 lies 180, not 0
                 values = np.unwrap(values, period=360)
             for span, first, stop in pieces:
-                _resample(stream, values, span, rate_hz, out[first:stop])
+                (_resample_phase if is_phase(channel) else _resample)(stream, values, span, rate_hz, out[first:stop])
             if is_angle:
                 out[:] = (out - lowest) % 360 + lowest
         if labels is None and stream.labels is not None:
@@ -113,6 +114,14 @@ def _resample(stream: Stream, values: np.ndarray, span: Span, rate_hz: float, ou
         if factor > 1:
             dense = upfirdn(low_pass(factor), dense, down=factor)[2 * reach :]
         out[first : first + count] = dense[:count]
+
+
+def _resample_phase(stream: Stream, values: np.ndarray, span: Span, rate_hz: float, out: np.ndarray) -> None:
+    """As points on a circle: a faded subcarrier's phase is too noisy to unwrap."""
+    sines = np.empty_like(out)
+    _resample(stream, np.sin(values), span, rate_hz, sines)
+    _resample(stream, np.cos(values), span, rate_hz, out)
+    np.arctan2(sines, out, out=out)
 
 
 def _nearest(times: np.ndarray, labels: np.ndarray, start: float, rate_hz: float, out: np.ndarray) -> None:

@@ -1,0 +1,68 @@
+"""WiFi captures: a module a card, each from a file's bytes to `Packets`."""
+
+from pathlib import Path
+
+import numpy as np
+
+from harda.configs import check
+from harda.data import phase
+from harda.data.reading.captures import atheros, esp32, intel, nexmon, picoscenes
+from harda.data.reading.captures.packets import Packets
+from harda.data.reading.options import ReadOptions
+from harda.data.reading.stream import Stream
+from harda.data.reading.table import text_file
+from harda.errors import HardaError
+
+__all__ = ["Packets", "is_capture", "read_capture", "read_packets"]
+
+MOST_BYTES = 2**30
+_PACKETS_A_BLOCK = 2**14
+
+
+def is_capture(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(2**14)
+    suffix = path.suffix.lower()
+    is_binary = suffix in (".pcap", ".pcapng") or (suffix in (".dat", ".csi") and b"\0" in head)
+    return is_binary or b"csi_data" in head.lower()
+
+
+def read_packets(path: str | Path, chip: str | None = None) -> Packets:
+    """A capture's packets as they came: their uneven times, and their complex channel state."""
+    return _decode(Path(path), check(ReadOptions, {"chip": chip}, "read_packets"))
+
+
+def _decode(path: Path, options: ReadOptions) -> Packets:
+    if path.stat().st_size > MOST_BYTES:
+        raise HardaError(f"{path} is over the limit of {MOST_BYTES >> 30} GiB a capture. Split it into several.")
+    name, content = str(path), path.read_bytes()
+    if picoscenes.begins(content):
+        return picoscenes.decode(name, content)
+    if path.suffix.lower() in (".pcap", ".pcapng"):
+        return nexmon.decode(name, content, options.chip)
+    if b"csi_data" in content[: 2**14].lower():
+        with text_file(path) as lines:
+            return esp32.decode(name, lines)
+    return atheros.decode(name, content) if atheros.begins(content) else intel.decode(name, content)
+
+
+def read_capture(path: Path, options: ReadOptions) -> Stream:
+    """Where the packets span no time, `rate_hz` stays None, and their times are only their order."""
+    packets = _decode(path, options)
+    units = dict.fromkeys(packets.channels, "dB")
+    if options.phase:
+        units |= dict.fromkeys(phase.phase_names(packets.channels, packets.cleaning), "rad")
+    times, values = packets.times, np.empty((len(units), len(packets.times)), np.float32)
+    for first in range(0, len(times), _PACKETS_A_BLOCK):
+        rows = slice(first, first + _PACKETS_A_BLOCK)
+        values[: len(packets.channels), rows] = phase.decibels(packets.csi[rows]).T
+        if options.phase:
+            values[len(packets.channels) :, rows] = phase.cleaned_phases(
+                packets.csi[rows], packets.channels, packets.cleaning
+            ).T
+    read = len(times) + packets.dropped.total()
+    stream = Stream(str(path), times, dict(zip(units, values, strict=True)), units, read, packets.dropped)
+    stream.notes.append(packets.card)
+    if options.input_rate and (options.time_column == "none" or not np.ptp(times)):
+        stream.times, stream.rate_hz = np.arange(len(times)) / options.input_rate, options.input_rate
+    return stream

@@ -1,0 +1,173 @@
+"""Serial logs of Espressif's esp-csi and of ESP32-CSI-Tool: a row a packet, ending in [imaginary, real, ...].
+
+The orders of subcarriers are those of ESP-IDF's guide, "Wi-Fi Channel State Information", and of esp-csi's own table.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from harda.data.reading.captures.packets import (
+    Packets,
+    carrying,
+    commonest,
+    gathered,
+    nothing_in,
+    seconds_of,
+    signed_names,
+)
+from harda.errors import HardaError
+
+_RADIO = "mac rssi rate sig_mode mcs bandwidth smoothing not_sounding aggregation stbc fec_coding sgi noise_floor "
+_RADIO += "ampdu_cnt channel secondary_channel local_timestamp ant sig_len rx_state"
+_NEWER_RADIO = "mac rssi rate noise_floor fft_gain agc_gain channel local_timestamp sig_len rx_state"
+# A chip prints its header once, often before anyone listens. These are the tools' own, by their number of cells.
+_HEADERS = {
+    len(names): names
+    for names in map(
+        str.split,
+        (
+            f"type role {_RADIO} real_time_set real_timestamp len",
+            f"type id {_RADIO} len first_word",
+            f"type seq {_NEWER_RADIO} len first_word",
+        ),
+    )
+}
+_CELL_BREAK, _VALUES = re.compile(r'[ "]*[,;\t][ "]*'), re.compile(r"([-\d ,]*)\]")
+_LEGACY_VALUES = 128  # the first training field, which every packet of an older chip has
+_WHOLE_BUFFERS = (256, 376, 380, 384, 612)  # ESP32-CSI-Tool states these lengths, and prints only that field
+_NO_SIGNAL_PAIRS = 2  # at the start of a buffer
+_SILENT = 0.15  # of a carrying subcarrier's amplitude
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """A buffer's first field. Its subcarriers are in order of frequency, or from the centre up and then round."""
+
+    size: int
+    centred: bool
+    near: int  # the subcarriers that carry signal, by their distance from the centre
+    far: int
+    silent_beyond: int
+
+    @property
+    def carriers(self) -> np.ndarray:
+        """At 20 MHz, +1 can lie in the pairs that hold no signal. It is always left out, so that all chips agree."""
+        carriers = carrying(self.near, self.far)
+        return carriers[carriers != 1]
+
+    def places(self, carriers: np.ndarray) -> np.ndarray:
+        return (carriers + self.centred * (self.size // 2)) % self.size
+
+    def fits(self, amplitudes: np.ndarray) -> np.ndarray:
+        """For each row, whether it is silent exactly where this layout has no subcarrier."""
+        sounding = self.places(carrying(self.near, self.silent_beyond))
+        silent = np.setdiff1d(np.arange(_NO_SIGNAL_PAIRS if self.size % 2 == 0 else 0, self.size), sounding)
+        return amplitudes[:, silent].max(axis=1) < _SILENT * np.median(
+            amplitudes[:, self.places(self.carriers)], axis=1
+        )
+
+
+_ROUND, _CENTRED = _Layout(64, False, 1, 26, 28), _Layout(64, True, 1, 26, 28)
+_C6_40MHZ, _C6_HE = _Layout(128, True, 2, 58, 58), _Layout(256, True, 2, 122, 122)
+
+
+def _trimmed(near: int, far: int, kept: int) -> tuple[_Layout, ...]:
+    """The C5 leaves out the silent subcarriers at the edges."""
+    return tuple(_Layout(2 * far + 1, centred, near, kept, far) for centred in (True, False))
+
+
+_NEWER = {  # of the C5 and C6, by the number of values: the layouts that it can be, in order of trial
+    128: (_CENTRED, _ROUND),
+    256: (_CENTRED, _C6_40MHZ),
+    512: (_C6_40MHZ, _C6_HE),
+    106: _trimmed(1, 26, 26),
+    490: _trimmed(2, 122, 122),
+    **dict.fromkeys((114, 228), _trimmed(1, 28, 26)),
+    **dict.fromkeys((234, 468), _trimmed(2, 58, 58)),
+}
+
+
+@dataclass(frozen=True)
+class _Row:
+    microseconds: int
+    sender: str
+    is_newer: bool  # from a C5 or C6, whose header has no secondary channel
+    has_secondary: bool
+    values: np.ndarray
+
+    @property
+    def kind(self) -> tuple[str, int]:
+        """An older chip's packets all begin with the same field, and a newer one's differ with their length."""
+        return self.sender, len(self.values) if self.is_newer else 0
+
+
+def decode(name: str, lines: Iterable[str]) -> Packets:
+    dropped: Counter[str] = Counter()
+    rows = list(_rows(name, lines, dropped))
+    if not rows:
+        raise nothing_in(name, "No row has a time and a whole [list] of values in a layout that harda knows.")
+    kind = commonest(name, [row.kind for row in rows])
+    chosen = [row for row in rows if row.kind == kind]
+    dropped["another sender" + (" or format" if kind[1] else "")] = len(rows) - len(chosen)
+    values = np.array([row.values[: kind[1] or _LEGACY_VALUES] for row in chosen], np.float32)
+    pairs = values[:, 1::2] + 1j * values[:, ::2]
+    amplitudes = np.abs(pairs)
+    if kind[1]:
+        usual = np.median(amplitudes, axis=0, keepdims=True)
+        if not (layout := next((each for each in _NEWER[kind[1]] if each.fits(usual)[0]), None)):
+            raise HardaError(
+                f"{name} is from an ESP32-C5 or C6, but its {kind[1]} values a row are in no layout of subcarriers "
+                "that harda knows. Capture HT20 or HT40 packets with 8-bit values."
+            )
+        csi = pairs[:, layout.places(layout.carriers)]
+    else:
+        # With a secondary channel the field is centred. Where the silent subcarriers show the order, they decide.
+        stated = np.array([row.has_secondary for row in chosen])
+        is_centred = _CENTRED.fits(amplitudes) | (stated & ~_ROUND.fits(amplitudes))
+        layout, carriers = _CENTRED, _CENTRED.carriers
+        csi = np.where(is_centred[:, None], pairs[:, _CENTRED.places(carriers)], pairs[:, _ROUND.places(carriers)])
+    times, card = (
+        seconds_of([row.microseconds for row in chosen]),
+        "an ESP32-C5 or C6 log" if kind[1] else "an ESP32 log",
+    )
+    return gathered(name, card, times, csi, signed_names(layout.carriers), dropped)
+
+
+def _rows(name: str, lines: Iterable[str], dropped: Counter[str]) -> Iterator[_Row]:
+    header: list[str] | None = None
+    any_row = False
+    for line in map(str.lower, lines):
+        start, bracket, rest = line.partition("[")
+        cells = _CELL_BREAK.split(start.strip(' ,;\t"\r\n'))
+        if "local_timestamp" in cells:
+            header = cells
+        elif "csi_data" in start or (header and bracket and len(cells) >= len(header) - 1):
+            names = header or _HEADERS.get(len(cells))
+            if row := _row(dict(zip(names or (), cells, strict=False)), rest):
+                any_row = True
+                yield row
+            else:
+                dropped["wrong number of values" if names else "no header"] += 1
+    if not any_row and dropped["no header"]:
+        raise HardaError(f"{name} looks like an ESP32 capture but has no header with local_timestamp. Add its header.")
+
+
+def _row(cells: dict[str, str], text: str) -> _Row | None:
+    try:
+        values = np.array((_VALUES.match(text) or ["", ""])[1].replace(",", " ").split(), np.int16)
+        stamp, stated = int(float(cells["local_timestamp"])), int(float(cells.get("len", len(values))))
+    except (KeyError, ValueError, OverflowError):
+        return None
+    is_newer = "noise_floor" in cells and "secondary_channel" not in cells
+    if is_newer:
+        whole = stated == len(values) and stated in _NEWER
+    else:
+        whole = stated == len(values) or (len(values) == _LEGACY_VALUES and stated in _WHOLE_BUFFERS)
+        whole = whole and len(values) >= _LEGACY_VALUES and len(values) % 2 == 0
+    has_secondary = cells.get("secondary_channel") in ("1", "2")
+    # esp-csi prints the unsigned counter as a signed one.
+    return _Row(stamp % 2**32, cells.get("mac", ""), is_newer, has_secondary, values) if whole else None
