@@ -59,7 +59,7 @@ def _cause(error: Exception, cache: Path) -> str:
     tries = f"in {RETRIES + 1} tries"
     if isinstance(error, _Refused):
         return str(error)
-    if isinstance(error, requests.HTTPError):
+    if isinstance(error, requests.HTTPError) and error.response is not None:
         return f"{tries} the server answered HTTP {error.response.status_code}"
     if isinstance(error, requests.Timeout) or "timed out" in str(error):
         return f"{tries} it timed out, after {TIMEOUT_SECONDS:g} s of silence"
