@@ -16,6 +16,8 @@ READERS = {
     "wifi": "harda.data_prep.wifi",
     "hapt": "harda.data_prep.hapt",
     "motionsense": "harda.data_prep.motionsense",
+    "hhar": "harda.data_prep.hhar",
+    "pamap2": "harda.data_prep.pamap2",
     "images": "harda.vision.loaders",
     "recordings": "harda.data_prep.recordings",
     "arrays": "harda.data_prep.arrays",

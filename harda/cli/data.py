@@ -20,7 +20,10 @@ def _names(text: str | None) -> list[str] | None:
 @with_reading_options
 def prepare(
     name: Annotated[
-        str, Argument(help="recordings, arrays, opportunity, wifi, watch, adatime, hapt, motionsense or images.")
+        str,
+        Argument(
+            help="recordings, arrays, opportunity, wifi, watch, adatime, hapt, motionsense, hhar, pamap2 or images."
+        ),
     ],
     path: Annotated[
         Path | None, Argument(help="A folder or an archive. OPPORTUNITY is downloaded without one.")
@@ -30,13 +33,18 @@ def prepare(
     labels: Annotated[
         str | None,
         Option(
-            help="opportunity: gestures (default) or locomotion. recordings: column, intervals, folder, file or none."
+            help="opportunity: gestures (default) or locomotion. pamap2: protocol (default) or all. "
+            "recordings: column, intervals, folder, file or none."
         ),
     ] = None,
     train_runs: Annotated[str | None, Option(help="opportunity.  [default: ADL1,ADL2,ADL3,Drill]")] = None,
     test_runs: Annotated[str | None, Option(help="opportunity.  [default: ADL4,ADL5]")] = None,
     by: Annotated[
-        str | None, Option(help="What a domain is. wifi: room (default) or person. watch: subject (default) or arm.")
+        str | None,
+        Option(
+            help="What a domain is. wifi: room (default) or person. watch: subject (default) or arm. "
+            "hhar: person (default), device or model."
+        ),
     ] = None,
     window: Annotated[str | None, Option(help="recordings: such as 2s or 800ms.  [default: 2s]")] = None,
     stride: Annotated[str | None, Option(help="recordings.  [default: half the window]")] = None,

@@ -1,14 +1,13 @@
 """The files of a folder, a zip or a tar archive, one at a time and without unpacking to disk."""
 
 import gzip
-import io
 import lzma
 import re
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -52,12 +51,15 @@ class Member:
                 yield file
 
 
-def members(path: Path, pattern: str) -> Iterator[Member]:
-    """The files under `path` whose paths end in `pattern`, in any letter case. A tar archive keeps its own order."""
+def members(path: Path, pattern: str, inside: str | None = None) -> Iterator[Member]:
+    """The files under `path` whose paths end in `pattern`, in any letter case. A tar archive keeps its own order.
+
+    Where a zip holds another whose name matches `inside`, as UCI's downloads do, that one's files are listed.
+    """
     ending = re.compile(f"(?:^|/)(?:{pattern})$", re.IGNORECASE)
     seen: dict[str, str] = {}
     with _named_damage(path):
-        for name, size, open_file in _listing(path):
+        for name, size, open_file in _listing(path, inside):
             if not (match := ending.search(name)) or "__MACOSX" in name:
                 continue
             if (twin := seen.setdefault(match[0].lower().lstrip("/"), name)) != name:
@@ -67,14 +69,18 @@ def members(path: Path, pattern: str) -> Iterator[Member]:
             yield Member(path, name, match, size, open_file)
 
 
-def _listing(path: Path) -> Iterator[tuple[str, int, Callable[[], Any]]]:
+def _listing(path: Path, inside: str | None) -> Iterator[tuple[str, int, Callable[[], Any]]]:
     if not path.exists():
         raise HardaError(f"{path} does not exist. Pass a folder or an archive.")
     if path.is_dir():
         for file in sorted(file for file in path.rglob("*") if file.is_file()):
             yield file.relative_to(path).as_posix(), file.stat().st_size, partial(file.open, "rb")
     elif path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
+        with ExitStack() as opened:
+            archive = opened.enter_context(zipfile.ZipFile(path))
+            inner = (name for name in archive.namelist() if inside and re.fullmatch(inside, name, re.IGNORECASE))
+            if name := next(inner, None):
+                archive = opened.enter_context(zipfile.ZipFile(opened.enter_context(archive.open(name))))
             for info in sorted(archive.infolist(), key=lambda info: info.filename):
                 yield info.filename, info.file_size, partial(archive.open, info)
     elif path.name.lower().endswith((".tar", ".tar.gz", ".tgz")):
@@ -101,7 +107,7 @@ def read_numbers(member: Member, content: bytes, columns: int, delimiter: str | 
     text = content.decode("utf-8-sig", errors="replace")
     if delimiter and (other := re.search(r"\d\"?([;\t])", text[:4096])):  # as a spreadsheet saves it again
         text = text.replace(",", ".").replace(other[1], delimiter)
-    trimmed = (line.rstrip(" ,\t\n") for line in io.StringIO(text.replace('"', ""), newline=None))
+    trimmed = (line.rstrip(" ,\t") for line in text.replace('"', "").splitlines())
     lines = {number: line for number, line in enumerate(trimmed, 1) if line}
     if not lines:
         raise HardaError(f"{member} is empty. Restore it from the original data set.")

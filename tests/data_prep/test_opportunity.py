@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from harda import Dataset, HardaError
-from harda.data_prep import opportunity, prepare
+from harda.data_prep import download, opportunity, prepare
 
 BODY_WORN = np.r_[2:47, 51:60, 64:73, 77:86, 90:99, 103:135]
 
@@ -122,6 +122,7 @@ def server(monkeypatch, tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as httpd:
         threading.Thread(target=httpd.serve_forever, daemon=True).start()
         monkeypatch.setenv("HARDA_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr(download, "RETRIES", 0)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(opportunity, "URL", f"http://127.0.0.1:{httpd.server_port}/set.zip")
         monkeypatch.setattr(opportunity, "SHA256", hashlib.sha256(archive.read_bytes()).hexdigest())
