@@ -11,6 +11,8 @@ from typing import Literal
 
 import numpy as np
 
+from harda.data.windows import WindowSpec
+
 Cleaning = Literal["line", "ratio"]
 _ENDINGS: dict[Cleaning, str] = {"line": "_phase", "ratio": "_phase_ratio"}
 _NAME = re.compile(r"(.*)subcarrier([-+]?\d+)")
@@ -31,6 +33,22 @@ def cleaning_of(channels: Sequence[str] | None) -> Cleaning | None:
     return next(
         (each for each in _ENDINGS if first and is_phase(second[0]) and second == phase_names(first, each)), None
     )
+
+
+def with_phases(spec: WindowSpec, cleaning: Cleaning) -> WindowSpec:
+    assert spec.channels
+    count, channels = spec.shape[0], spec.channels + phase_names(spec.channels, cleaning)
+    units = spec.units and spec.units + ("rad",) * count
+    return spec.model_copy(update={"shape": (2 * count, *spec.shape[1:]), "channels": channels, "units": units})
+
+
+def without_phases(spec: WindowSpec) -> WindowSpec:
+    """The first half of the channels, or all where there is no phase."""
+    if not (spec.channels and cleaning_of(spec.channels)):
+        return spec
+    count = spec.shape[0] // 2
+    facts = {"shape": (count, *spec.shape[1:]), "channels": spec.channels[:count]}
+    return spec.model_copy(update=facts | {"units": spec.units and spec.units[:count]})
 
 
 def decibels(csi: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from harda.configs.schema import DatasetPreset, Strict
 from harda.data import hdf5
-from harda.data.phase import Cleaning, cleaning_of, phase_names
+from harda.data.phase import Cleaning, cleaning_of, with_phases, without_phases
 from harda.data.recording import UNLABELLED, Part, Recording, Split, natural_order
 from harda.data.windows import Windows, WindowSpec, window_labels, window_starts
 from harda.errors import HardaError
@@ -86,7 +86,7 @@ def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
         file["stretches"].attrs["crc32"] = _checksum(_stretches(file))
         info = DatasetInfo(
             name=name,
-            spec=_amplitudes_only(spec),
+            spec=without_phases(spec),
             classes=tuple(map(_as_text, classes)),
             null_class=next((name for name in classes if name.casefold() == "null"), None),
             backbone=preset.backbone,
@@ -128,15 +128,6 @@ def _spec(recording: Recording, preset: DatasetPreset) -> WindowSpec:
         stride=stride,
         modality=preset.modality,
     )
-
-
-def _amplitudes_only(spec: WindowSpec) -> WindowSpec:
-    if not cleaning_of(spec.channels):
-        return spec
-    assert spec.channels
-    count = spec.shape[0] // 2
-    facts = {"shape": (count, *spec.shape[1:]), "channels": spec.channels[:count]}
-    return spec.model_copy(update=facts | {"units": spec.units and spec.units[:count]})
 
 
 def _agreed(recording: Recording, spec: WindowSpec, preset: DatasetPreset) -> WindowSpec:
@@ -195,21 +186,31 @@ class _WithPhases:
 
 
 class Dataset:
-    """A prepared data set. `windows` never gives labels; `labels` gives them in the same order."""
+    """A prepared data set. `windows` never gives labels; `labels` gives them in the same order.
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+    With `phase`, the windows of WiFi have twice the channels: the amplitudes, and then their cleaned phases.
+    """
+
+    def __init__(self, path: str | Path, *, phase: bool = False) -> None:
+        self.path, self._phase = Path(path), phase
         if not self.path.is_file():
             raise HardaError(f"There is no file {self.path}. Make a data set with `harda prepare`.")
         with hdf5.diagnosed(self.path), h5py.File(self.path) as file:
             self._read_index(file)
+        if phase:
+            if not self._cleaning:
+                raise HardaError(
+                    f"{self.path} holds no phase. Only WiFi captures and the published WiFi files have one; "
+                    "if harda 0.1.0 made it from those, prepare it again."
+                )
+            self.info = self.info.model_copy(update={"spec": with_phases(self.info.spec, self._cleaning)})
 
     def _read_index(self, file: h5py.File) -> None:
         if "format" not in file.attrs or file.attrs["format"] != FORMAT:
             raise HardaError(f"{self.path} is no harda data set, or is damaged. Make one with `harda prepare`.")
         if (version := file.attrs["format_version"]) > FORMAT_VERSION:
             raise HardaError(f"{self.path} has format {version}, from a newer harda. Upgrade harda to open it.")
-        self.info = DatasetInfo.model_validate_json(file.attrs["info"])
+        self.info: DatasetInfo = DatasetInfo.model_validate_json(file.attrs["info"])
         self._stretches, self._checksum = _stretches(file), file["stretches"].attrs.get("crc32")
         if self._checksum is not None and self._checksum != _checksum(self._stretches):
             raise ValueError("the stretches have another checksum")
@@ -229,29 +230,16 @@ class Dataset:
 
     @property
     def has_phase(self) -> bool:
+        """Whether the file holds one, asked for or not."""
         return self._cleaning is not None
 
-    def spec(self, phase: bool = False) -> WindowSpec:
-        """What `windows` gives. With `phase`, a second half of the channels has each WiFi amplitude's phase."""
-        spec = self.info.spec
-        if not phase:
-            return spec
-        if not self._cleaning or not spec.channels:
-            raise HardaError(
-                f"{self.path} holds no phase. Only WiFi captures and the published WiFi files have one; "
-                "if it was made from those by harda 0.1.0, prepare it again."
-            )
-        count, channels = spec.shape[0], spec.channels + phase_names(spec.channels, self._cleaning)
-        units = spec.units and spec.units + ("rad",) * count
-        return spec.model_copy(update={"shape": (2 * count, *spec.shape[1:]), "channels": channels, "units": units})
-
-    def windows(self, domains: str | Sequence[str], split: Split, *, phase: bool = False) -> Windows:
+    def windows(self, domains: str | Sequence[str], split: Split) -> Windows:
         """The windows as a (windows, channels, time) sequence; `numpy.asarray` cuts them all."""
         rows = self._rows(domains, split)
         used, which = np.unique(rows["stretch"], return_inverse=True)
         offsets, lengths = self._stretches.loc[used, ["offset", "length"]].to_numpy().T
-        spec, starts = self.spec(phase), rows["start"].to_numpy()
-        signals = _WithPhases(self._stored("signals"), self._stored("phases")) if phase else self._stored("signals")
+        spec, starts, stored = self.info.spec, rows["start"].to_numpy(), self._stored("signals")
+        signals = _WithPhases(stored, self._stored("phases")) if self._phase else stored
         if lengths.sum() * signals.shape[1] * signals.dtype.itemsize > MOST_BYTES_HELD:
             return Windows(signals, starts, spec.shape, which)
         held = np.empty((lengths.sum(), signals.shape[1]), signals.dtype)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from harda.data.diagnosis import ACCELERATIONS, gravity_unit
+from harda.data.phase import without_phases
 from harda.data.sensors import AXES, Sensor, plain_unit, triads
 from harda.data.windows import WindowSpec
 from harda.inference.profile import Profile, never_change
@@ -30,7 +31,8 @@ def doubts(name: str, measures: np.ndarray, spec: WindowSpec, profile: Profile) 
             unit, known = plain_unit(spec.units[axes[0]]) if spec.units else "", np.array(profile.means)[:, axes]
             for kind, sentence in _gravity(name, sensor, measures[:, :2, axes], known, unit):
                 found[f"{sensor} {kind}"] = sentence
-    if (outside := profile.outside(measures).mean()) > 0.5:
+    levels = measures[..., : without_phases(spec).shape[0]]  # a phase wraps round, so its level says nothing
+    if (outside := profile.outside(levels).mean()) > 0.5:
         found["far"] = (
             f"{outside:.0%} of {name} is far from what the model was adapted to. Check its units "
             "and how the device is worn, or run `harda calibrate`."

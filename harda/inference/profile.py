@@ -72,8 +72,8 @@ class Profile(Strict):
         return float(self.outside(measures_of(windows)).mean())
 
     def outside(self, measures: np.ndarray) -> np.ndarray:
-        """For each window, whether it lies well outside the profile. Stillness is never strange."""
-        low, high = np.array(self.low), np.array(self.high)
+        """For each window, whether these first channels lie well outside the profile. Stillness is never strange."""
+        low, high = (np.array(each)[:, : measures.shape[2]] for each in (self.low, self.high))
         excess, shortfall = measures - high, low - measures
         moved = np.maximum(excess, shortfall)[:, 0] > np.maximum(high[0] - low[0], np.exp(high[1]))
         resized = (excess[:, 1] > _FAR) | (np.maximum(excess, shortfall)[:, 3] > _FAR)

@@ -38,15 +38,16 @@ def test_a_data_set_gives_its_phases_only_when_asked(monkeypatch, held_bytes):
     prepared = store.Prepared(DatasetPreset(window_seconds=1, stride_seconds=1), [Part(recording, "a", "train")])
     store.write_dataset(Path("set.h5"), "set", prepared)
     dataset, expected = Dataset("set.h5"), signal.reshape(2, 4, 6).swapaxes(1, 2)
+    asked = Dataset("set.h5", phase=True)
     np.testing.assert_array_equal(dataset.windows("a", "train"), expected[:, :3])
-    np.testing.assert_allclose(dataset.windows("a", "train", phase=True), expected, atol=1e-4)
-    assert (dataset.info.spec.channels, dataset.spec(phase=True).channels) == (names[:3], names)
+    np.testing.assert_allclose(asked.windows("a", "train"), expected, atol=1e-4)
+    assert (dataset.info.spec.channels, asked.info.spec.channels) == (names[:3], names)
 
 
 def test_a_data_set_without_phase_says_so(dataset):
     assert not dataset.has_phase
     with pytest.raises(HardaError, match="holds no phase"):
-        dataset.windows("a", "train", phase=True)
+        Dataset(dataset.path, phase=True)
 
 
 @pytest.mark.parametrize(

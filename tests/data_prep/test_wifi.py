@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harda import HardaError
+from harda import Dataset, HardaError
 from harda.data_prep import prepare
 
 
@@ -103,5 +103,5 @@ def test_the_published_phases_lose_their_line_and_are_kept():
     table = np.loadtxt(path, delimiter=",")
     table[:, 91:] = np.tile(curve + 0.2 * np.arange(30), 3) + np.random.default_rng(0).uniform(0, 20, (150, 1))
     np.savetxt(path, table, delimiter=",")
-    phases = np.asarray(prepare("wifi", "set").windows("room-a", "train", phase=True))[:, 90:]
+    phases = np.asarray(Dataset(prepare("wifi", "set").path, phase=True).windows("room-a", "train"))[:, 90:]
     np.testing.assert_allclose(phases[3, :30].T, np.tile(curve - curve.mean(), (50, 1)), atol=1e-3)
