@@ -24,8 +24,9 @@ from harda.data.windows import WindowSpec
 from harda.frontends import Frontend
 from harda.models import find_backbone
 from harda.models.network import Network
-from harda.training.budget import METHOD_PASSES, forward_operations
+from harda.training.budget import forward_operations
 from harda.training.hardware import native_bfloat16
+from harda.training.stages import ByMethod
 
 WIDE, NARROW = (113, 24), (9, 128)
 DANN_STEPS = 300
@@ -107,7 +108,7 @@ def limit(dtype: torch.dtype) -> float:
             work()
             rates.append(2 * operations / (time.perf_counter() - began))
     network = Network(WIDE, Frontend(WindowSpec(shape=WIDE)), find_backbone("deepconvlstm"), 6)
-    return METHOD_PASSES * 64 * forward_operations(network) / max(rates)
+    return ByMethod.passes * 64 * forward_operations(network) / max(rates)
 
 
 def _with_memory(rival: Callable[[], float]) -> tuple[float, float]:

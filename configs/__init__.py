@@ -1,6 +1,5 @@
 """TOML presets and settings, checked against the schema."""
 
-import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from harda.configs.schema import DatasetPreset
+from harda.configs.schema import DatasetPreset, unknown_key
 from harda.errors import HardaError
 
 PRESETS = Path(__file__).parent
@@ -22,31 +21,27 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise HardaError(f"{path} is not valid TOML in UTF-8: {error}.") from error
 
 
-def check(schema: type[Schema], values: Mapping[str, Any], origin: object) -> Schema:
-    """Validate `values`; a fault names `origin` and the key."""
+def check(schema: type[Schema], values: Mapping[str, Any], origin: object, table: str | None = None) -> Schema:
+    """Validate `values`; a fault names `origin` and the key, under its `table` if it has one."""
     try:
         return schema.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"]))
+        key = ".".join(map(str, [table, *fault["loc"]] if table else fault["loc"]))
         if fault["type"] == "extra_forbidden":
-            keys = _keys(schema)
-            close = difflib.get_close_matches(str(fault["loc"][-1]).lower(), keys, n=1)
-            remedy = f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(keys)}."
-            raise HardaError(f"{origin}: unknown key {key!r}. {remedy}") from None
+            raise HardaError(f"{origin}: {unknown_key(key, list(schema.model_fields))}") from None
         if fault["type"] == "missing":
             raise HardaError(f"{origin}: {key!r} is missing.") from None
-        if not key:
-            raise HardaError(f"{origin}: {fault['msg'].removeprefix('Value error, ')}.") from None
+        if not fault["loc"]:
+            message = fault["msg"].removeprefix("Value error, ")
+            raise HardaError(f"{origin}: {message}{'' if message.endswith(('.', '?')) else '.'}") from None
         raise HardaError(f"{origin}: {key} = {fault['input']!r} is not valid. {fault['msg']}.") from None
 
 
-def _keys(schema: type[BaseModel]) -> list[str]:
-    keys = []
-    for name, field in schema.model_fields.items():
-        nested = isinstance(field.default, BaseModel)
-        keys += [f"{name}.{key}" for key in _keys(type(field.default))] if nested else [name]
-    return keys
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with the values of `over`. Tables that both have are merged in turn."""
+    nested = {key for key in over if isinstance(over[key], Mapping) and isinstance(base.get(key), Mapping)}
+    return {**base, **over, **{key: merged(base[key], over[key]) for key in nested}}
 
 
 def dataset_preset(name: str) -> DatasetPreset:

@@ -1,16 +1,17 @@
 """The schema of a benchmark's TOML file."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, PositiveInt, model_validator
 
-from harda.configs import PRESETS, check, read_toml
+from harda.configs import PRESETS, check, merged, read_toml
 from harda.configs.schema import Names, Settings, Strict
 from harda.errors import HardaError
 
-MAJORITY, ORACLE, SOURCE_ONLY = "majority", "oracle", "source-only"
+MAJORITY, FOREST, ORACLE, SOURCE_ONLY = "majority", "forest", "oracle", "source-only"
+DEFAULT, NO_TARGET = "default", "no-target"  # rows: harda as it comes, and the same with no target
+TargetMix = Literal["idle", "half"]
 Metric = Literal["weighted_f1", "macro_f1", "accuracy", "f1_without_null"]
 
 
@@ -44,6 +45,8 @@ class Row(Strict):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
+        if value in (DEFAULT, NO_TARGET):
+            value = {"name": value, "method": "iimt" if value == DEFAULT else SOURCE_ONLY, "recipe": "auto"}
         value = {"method": value} if isinstance(value, str) else value
         return {"name": value.get("method", "iimt")} | value if isinstance(value, dict) else value
 
@@ -71,6 +74,7 @@ class Benchmark(Strict):
     pairs: tuple[Pair, ...] = Field(min_length=1)
     methods: tuple[Row, ...] = Field(min_length=1)
     settings: dict[str, Any] = {}  # noqa: RUF012
+    target_mix: TargetMix | None = None  # in place of the target's train windows as they are
     published: tuple[Published, ...] = ()
 
     @model_validator(mode="after")
@@ -82,22 +86,21 @@ class Benchmark(Strict):
 
     @property
     def rows(self) -> list[Row]:
-        """The methods, after the majority class and the source-only model, which every table has."""
-        methods = [row.settings.get("method") for row in self.methods]
-        always = ({"method": MAJORITY}, {"method": SOURCE_ONLY, "recipe": "paper"})
-        return [*(Row.model_validate(row) for row in always if row["method"] not in methods), *self.methods]
+        """The methods with their baselines: the majority class, source-only, and before `default`, `no-target`."""
+        names, rows = [row.name for row in self.methods], list[Row]()
+        for row in self.methods:
+            if row.name == DEFAULT and NO_TARGET not in names:
+                rows.append(row.model_copy(update={"name": NO_TARGET, "method": SOURCE_ONLY}))
+            rows.append(row)
+        present = {*names, *(row.settings["method"] for row in rows if row.settings.keys() == {"method"})}
+        return [*(Row.model_validate(name) for name in (MAJORITY, SOURCE_ONLY) if name not in present), *rows]
 
     def settings_for(self, pair: Pair, row: Row, origin: object) -> Settings:
         """The benchmark's settings, overridden by the pair's, and those by the row's."""
-        values = _merged(_merged(self.settings, pair.settings), row.settings)
+        values = merged(merged({"recipe": "paper"} | self.settings, pair.settings), row.settings)
         if "seed" in values:
             raise HardaError(f"{origin}: a benchmark sets each cell's seed itself. Give their number as `seeds`.")
         return check(Settings, values, origin)
-
-
-def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    nested = {key for key in over if isinstance(over[key], dict) and isinstance(base.get(key), dict)}
-    return {**base, **over, **{key: _merged(base[key], over[key]) for key in nested}}
 
 
 def find_benchmark(name: str) -> tuple[Benchmark, Path]:

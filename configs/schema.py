@@ -1,7 +1,9 @@
 """Every setting of harda, with its type and its default."""
 
+import difflib
 import re
-from typing import Annotated, Literal
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -12,6 +14,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 
 Modality = Literal["imu", "csi", "image"]
@@ -37,36 +40,23 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class IIMTSettings(Strict):
-    alpha: PositiveFloat = 0.75  # of the Beta distribution that mixing weights come from
-    views: PositiveInt = 2  # K
-    temperature: PositiveFloat = 0.5  # T
-    inter_mixup: bool = True  # false: no mixing across domains, so the adversary sees unmixed samples
-    inter_weight: NonNegativeFloat = 1.0
-    domain_weight: NonNegativeFloat = 1.0
-    feature_weight: NonNegativeFloat = 1.0
-    source_weight: NonNegativeFloat = 1.0
-    target_weight: NonNegativeFloat = 1.0  # reached at the last step, from 0
-
-
-class VADASettings(Strict):
-    """For VADA and DIRT-T. The weights and the radius are those of Shu et al. 2018."""
-
-    domain_weight: NonNegativeFloat = 0.01
-    source_weight: NonNegativeFloat = 1.0  # of the source's virtual adversarial term
-    target_weight: NonNegativeFloat = 0.01  # of the target's entropy and virtual adversarial term
-    radius: PositiveFloat = 3.5  # for an input of 32 x 32 x 3 values; it scales with the root of their number
-    teacher_weight: NonNegativeFloat = 0.01
-    teacher_share: Annotated[float, Field(gt=0, lt=1)] = 0.25  # of the steps, for DIRT-T's second stage
-    teacher_renewal: Annotated[float, Field(gt=0, le=1)] = 1 / 16  # of the steps: 5,000 of the published 80,000
+def unknown_key(key: str, known: Sequence[str]) -> str:
+    """What to tell a user who wrote `key`."""
+    close = difflib.get_close_matches(key.rpartition(".")[2].lower(), known, n=1)
+    return f"unknown key {key!r}. " + (f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(known)}.")
 
 
 class Settings(Strict):
-    """How one model is trained. What is None is chosen from the backbone and the size of the source."""
+    """How one model is trained. What is None is chosen from the backbone and the size of the source.
+
+    A method's own settings are a table under its name, such as `iimt`, which `harda.methods` checks.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
     method: str = "iimt"
     backbone: str | None = None
-    recipe: Literal["auto", "paper"] = "auto"
+    recipe: str = "auto"  # or "paper", or a TOML file
     seed: Annotated[NonNegativeInt, Field(lt=2**63)] = 0
     steps: Annotated[PositiveInt, Field(le=10_000_000)] | None = None
     members: PositiveInt | None = None  # how many of the recipe's to train
@@ -79,8 +69,17 @@ class Settings(Strict):
     device: str = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_seconds: NonNegativeFloat = 30.0
-    iimt: IIMTSettings = IIMTSettings()
-    vada: VADASettings = VADASettings()
+
+    @model_validator(mode="after")
+    def _others_are_tables(self) -> Self:
+        for key, value in self.tables.items():
+            if not isinstance(value, Mapping | BaseModel):
+                raise ValueError(unknown_key(key, list(type(self).model_fields)))
+        return self
+
+    @property
+    def tables(self) -> dict[str, Any]:
+        return self.model_extra or {}
 
 
 class RunSettings(Settings):

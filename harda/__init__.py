@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from harda.data.reading.captures import read_packets
     from harda.data.store import Dataset
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Adapter", "Dataset", "HardaError", "load", "read_packets", "read_recording"]
 
 # Imported on first use, so that `harda --help` and `harda prepare` do not wait for torch.

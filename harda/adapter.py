@@ -1,7 +1,6 @@
 """harda's public face: a scikit-learn classifier that adapts to an unlabelled target."""
 
 import copy
-import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -9,33 +8,30 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from harda.configs import check
 from harda.configs.schema import Settings
-from harda.data.validation import check_windows
+from harda.data.validation import check_labels, check_windows
 from harda.data.windows import WindowArray, WindowSpec, follows
 from harda.errors import HardaError
 from harda.files import refuse_existing
 from harda.inference import folder
-from harda.inference.calibrate import STEPS, calibrate
 from harda.inference.inputs import read_for_model
 from harda.inference.profile import Profile
 from harda.inference.saved import ModelInfo, load_model, save_model
 from harda.inference.smoothing import Smoother, count_transitions
 from harda.inference.stream import Stream
 from harda.inference.timeline import Timeline, make_timeline
-from harda.methods import Method, find_method
-from harda.models import find_backbone
+from harda.methods import Method, find_method, with_options
+from harda.models import BACKBONES, find_backbone
 from harda.models.network import Backbone
-from harda.training.domains import Source, Target
-from harda.training.fit import fit
-from harda.training.member import Job
-from harda.training.statistics import adopt_statistics
+from harda.parameters import SIGNAL_FACTS, parameters_of, settings_of, with_option
+from harda.training import runner
+from harda.training.domains import Job, Source, Target
+from harda.training.plan import Plan, shipped_plan, statistics_plan, training_plan
 
-_NAMED_SETTINGS = ("method", "backbone", "recipe", "steps", "batch_size", "learning_rate", "device")
-_SIGNAL_FACTS = ("channels", "units", "rate_hz", "stride", "modality")
+_CALIBRATION_STEPS = 60
 
 
 class Adapter(ClassifierMixin, BaseEstimator):
@@ -46,13 +42,13 @@ class Adapter(ClassifierMixin, BaseEstimator):
     method : the loss, by name or as a subclass of `harda.methods.Method`.
     backbone : the encoder, by name; or an `nn.Module` from (batch, channels, time) to (batch, features), which is
         copied; or a class that builds one from the input's shape.
-    recipe : "auto" or "paper": the front end, augmentation, sampling and ensemble.
+    recipe : "auto", "paper" or a TOML file: the members, each with its front end, augmentation and stages.
     channels, units, rate_hz, stride, modality : what is known of the signal. Names are like `acc_x`, the stride is
         in samples, and the modality is "imu", "csi" or "image".
     steps, batch_size, learning_rate : by default chosen from the backbone and the size of the source.
     device : "auto", "cpu", "cuda", "cuda:N" or "mps", for training. Prediction runs on the CPU.
     options : any other key of a run's config.toml, such as `{"iimt": {"target_weight": 0.5}}`.
-    random_state : the seed; None draws one.
+    random_state : the seed, or a numpy generator to draw it from; None draws one.
     verbose : show progress on standard error.
 
     Attributes
@@ -82,7 +78,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         learning_rate: float | None = None,
         device: str = "auto",
         options: Mapping[str, Any] | None = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
         verbose: bool = False,
     ) -> None:
         self.method = method
@@ -104,52 +100,61 @@ class Adapter(ClassifierMixin, BaseEstimator):
     @classmethod
     def from_settings(cls, settings: Settings, spec: WindowSpec) -> Self:
         """An unfitted adapter with the settings of a config.toml, for the windows of a data set."""
-        values = settings.model_dump(include=set(Settings.model_fields))
-        named = {name: values.pop(name) for name in _NAMED_SETTINGS}
-        facts = {name: getattr(spec, name) for name in _SIGNAL_FACTS}
-        return cls(**named, **facts, random_state=values.pop("seed"), options=values)
+        return cls(**parameters_of(settings, spec))
+
+    def set_params(self, **params: Any) -> Self:
+        """Also takes what `options` holds: `weight_decay`, `iimt__alpha`, or `method__alpha` for the chosen method."""
+        own = self.get_params(deep=False)
+        super().set_params(**{key: value for key, value in params.items() if key in own})
+        for key in (key for key in params if key not in own):
+            self.options = with_option(self.get_params(deep=False), key, params[key])
+        return self
 
     def fit(
-        self, X: Any, y: Any, X_target: Any = None, domains: Any = None, checkpoints: str | Path | None = None
+        self,
+        X: Any,
+        y: Any,
+        X_target: Any = None,
+        domains: Any = None,
+        checkpoints: str | Path | None = None,
+        *,
+        shared: runner.Shared | None = None,
     ) -> Self:
         """Learn from the labelled windows `X` and the unlabelled `X_target`; without those, from the source only.
 
-        `domains` names each window's source where there are several, so that each is standardised by itself.
-        With `checkpoints`, state is saved in that folder as training goes, and a later call goes on from it.
+        A window whose label is "" is left out. `domains` names each window's source where there are several, so that
+        each is standardised by itself. With `checkpoints`, state is saved in that folder as training goes, and a later
+        call goes on from it. Fits that are given one dict as `shared` train only once what they have in common.
         """
         windows = check_windows(X, "X", channels=self.channels, images=self.modality == "image")
-        facts = {name: getattr(self, name) for name in _SIGNAL_FACTS}
+        facts = {name: getattr(self, name) for name in SIGNAL_FACTS}
         spec = check(WindowSpec, {"shape": windows.shape[1:], **facts}, "Adapter")
-        classes, labels = _encode(y, "y", len(windows))
-        if len(classes) < 2:
-            raise HardaError(f"The source has only the class {classes.tolist()[0]!r}. Training needs two or more.")
-        sources = np.zeros_like(labels) if domains is None else _encode(domains, "domains", len(windows))[1]
+        classes, source = _source(windows, y, domains)
         target = None if X_target is None else Target(_check_target(X_target, spec))
 
-        settings = self._settings()
-        method = find_method(self.method) if isinstance(self.method, str) else self.method
-        if not (isinstance(method, type) and issubclass(method, Method)):
-            raise HardaError(f"The method {settings.method} must be a subclass of harda.methods.Method.")
+        settings, method = settings_of(self.get_params(deep=False)), find_method(self.method)
+        settings = with_options(settings, method)
         if target is None and method.adapts:
             settings, method = settings.model_copy(update={"method": "source-only"}), find_method("source-only")
-        backbone = self.backbone
-        if backbone is None or isinstance(backbone, str):
-            backbone = find_backbone(str(settings.backbone))
+        own = None
+        if settings.backbone not in BACKBONES:
+            own = find_backbone(self.backbone) if isinstance(self.backbone, str) else self.backbone
 
-        job = Job(Source(windows, labels, sources), target if method.adapts else None, spec, method, backbone)
-        trained = fit(job, settings, Path(checkpoints) if checkpoints else None, self.verbose)
-        transitions = count_transitions(labels, follows(windows, spec.stride), len(classes))
-        self.model_ = trained.model
+        shares = np.bincount(source.labels) / len(source.labels)
+        job = Job(spec, tuple(classes.astype(str).tolist()), shares, source, target if method.adapts else None, own)
+        plan = training_plan(job, settings, method)
+        trained = runner.run(plan, job, Path(checkpoints) if checkpoints else None, shared, self.verbose)
+        transitions = count_transitions(source.labels, follows(source.windows, spec.stride), len(classes))
+        self.model_, self.training_ = trained.model, trained.summary
         self.info_ = ModelInfo(
             spec=spec,
             classes=classes.tolist(),
-            shares=(np.bincount(labels) / len(labels)).tolist(),
-            frontends=trained.frontends,
-            settings=trained.settings,
-            profile=Profile.of(job.target.windows if job.target else windows),
+            shares=shares.tolist(),
+            members=trained.members,
+            settings=plan.settings,
+            profile=Profile.of(job.target.windows if job.target else source.windows),
             transitions=None if transitions is None else transitions.tolist(),
         )
-        self.training_ = trained.summary
         return self
 
     @property
@@ -210,23 +215,32 @@ class Adapter(ClassifierMixin, BaseEstimator):
         return export_onnx(Path(path), self.model_, self.info_)
 
     def calibrate(self, X_target: Any, steps: int | None = None) -> Self:
-        """A copy of this model, adapted to unlabelled windows without the source. They should hold every activity."""
+        """A copy of this model, adapted to unlabelled windows without the source, as far as they make that safe."""
         check_is_fitted(self)
-        windows, calibrated = _check_target(X_target, self.spec_), copy.copy(self)
-        calibrated.model_, trusted, calibrated.training_ = calibrate(
-            self.model_, self.info_, windows, steps or STEPS, str(self.device), self.verbose
-        )
-        if trusted == 1:
-            calibrated.info_ = self.info_.model_copy(update={"profile": Profile.of(windows)})
-        return calibrated
+        changes = {"steps": steps or _CALIBRATION_STEPS, "device": str(self.device)}
+        plan = shipped_plan("calibrate", self.model_, self.info_.members, self.settings_.model_copy(update=changes))
+        return self._after(plan, X_target)
 
     def with_target_statistics(self, X_target: Any) -> Self:
-        """A copy of this model with the normalisation and batch-norm statistics of `X_target`, and no training."""
+        """A copy of this model with all the normalisation and batch-norm statistics of `X_target`, and no training.
+
+        This is a baseline. Unlike `calibrate`, it does harm where the windows lack activities.
+        """
         check_is_fitted(self)
-        windows, adapted = _check_target(X_target, self.spec_), copy.deepcopy(self)
-        for network in adapted.model_.networks:
-            adopt_statistics(network, windows)
-        return adapted
+        settings = self.settings_.model_copy(update={"device": "cpu"})
+        return self._after(statistics_plan(self.model_, self.info_.members, settings), X_target)
+
+    def _after(self, plan: Plan, X_target: Any) -> Self:
+        """A copy that has been through a plan with no source."""
+        windows, changed = _check_target(X_target, self.spec_), copy.copy(self)
+        job = Job(
+            self.spec_, tuple(self.classes_.astype(str).tolist()), np.array(self.info_.shares), None, Target(windows)
+        )
+        trained = runner.run(plan, job, verbose=self.verbose)
+        changed.model_, changed.training_ = trained.model, trained.summary
+        if trained.changed:
+            changed.info_ = self.info_.model_copy(update={"profile": Profile.of(windows)})
+        return changed
 
     def save(self, run: str | Path, *, force: bool = False) -> None:
         """Write the run folder that `harda.load` opens. `force` replaces an earlier run there."""
@@ -247,17 +261,6 @@ class Adapter(ClassifierMixin, BaseEstimator):
         settings = self.settings_.model_copy(update={"checkpoint_seconds": Settings().checkpoint_seconds})
         save_model(path, self.model_, self.info_.model_copy(update={"settings": settings}))
 
-    def _settings(self) -> Settings:
-        named = {name: getattr(self, name) for name in _NAMED_SETTINGS}
-        named["seed"] = secrets.randbelow(2**32) if self.random_state is None else self.random_state
-        for name in sorted(named.keys() & dict(self.options or {})):
-            argument = "random_state" if name == "seed" else name
-            raise HardaError(f"Adapter: {name!r} does not belong in options. Pass it as {argument}=...")
-        named["method"], named["device"] = _name(self.method), str(self.device)
-        default = "small" if self.modality == "image" else "cnn"
-        named["backbone"] = _name(self.backbone) if self.backbone is not None else default
-        return check(Settings, {**(self.options or {}), **named}, "Adapter")
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
@@ -273,14 +276,8 @@ def load(run: str | Path, backbone: str | Backbone | None = None) -> Adapter:
         adapter.backbone = backbone
     metrics = folder.read_metrics(path.parent) if path.name == folder.MODEL else {}
     adapter.model_, adapter.info_ = model, info
-    adapter.training_ = {key: value for key, value in metrics.items() if key not in ("scores", "test_windows")}
+    adapter.training_ = {key: value for key, value in metrics.items() if key not in folder.OF_A_TEST}
     return adapter
-
-
-def _name(choice: object) -> str:
-    if isinstance(choice, str):
-        return choice
-    return str(getattr(choice, "__name__", type(choice).__name__))
 
 
 def _check_like(X: Any, name: str, spec: WindowSpec) -> WindowArray:
@@ -294,13 +291,14 @@ def _check_target(X_target: Any, spec: WindowSpec) -> WindowArray:
     return windows
 
 
-def _encode(values: Any, name: str, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values, sorted, and each value's place among them."""
-    values = np.asarray(values)
-    if values.shape not in ((count,), (count, 1)):
-        raise HardaError(f"{name} has shape {values.shape}. Give one value for each of the {count} windows of X.")
-    if pd.isna(values).any():
-        raise HardaError(f"{name} holds NaN or None. Remove those windows from X, or pass them as X_target.")
-    if values.dtype.kind == "f" and type_of_target(values) == "continuous":
-        raise HardaError(f"{name} holds fractions. Give names or integers.")
-    return np.unique(values.ravel(), return_inverse=True)
+def _source(windows: WindowArray, y: Any, domains: Any) -> tuple[np.ndarray, Source]:
+    """The classes, sorted, and the windows that have one."""
+    names = check_labels(y, "y", len(windows))
+    origins = np.zeros(len(windows), int) if domains is None else check_labels(domains, "domains", len(windows))
+    if len(rows := np.flatnonzero(names != "")) < len(names):
+        windows = windows[rows] if isinstance(windows, np.ndarray) else windows.select(rows)
+    classes, labels = np.unique(names[rows], return_inverse=True)
+    if len(classes) < 2:
+        has = f"only the class {classes.tolist()[0]!r}" if len(classes) else "no labels"
+        raise HardaError(f"The source has {has}. Training needs two classes or more.")
+    return classes, Source(windows, labels, np.unique(origins[rows], return_inverse=True)[1])

@@ -1,25 +1,68 @@
 """Random transforms for training. Each takes (batch, channels, time) and draws anew for every window."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
+from harda.configs.recipe import Augmentations
 from harda.data.axes import sensor_turn
-from harda.data.sensors import Sensor
+from harda.data.sensors import Sensor, devices
+from harda.data.windows import WindowSpec
+from harda.errors import HardaError
+from harda.registry import find
+
+Augmentation = Callable[[Tensor, np.random.Generator], Tensor]
+AUGMENTATIONS = {
+    "turn": "harda.augment:turn",
+    "warp": "harda.augment:warp",
+    "vigour": "harda.augment:vigour",
+    "narrow_band": "harda.augment:narrow_band",
+    "crop": "harda.vision.augment:crop",
+    "flip": "harda.vision.augment:flip",
+}
+
+
+def augmentations(chosen: Augmentations, spec: WindowSpec) -> list[Augmentation]:
+    """A recipe's table as functions. A model file stores that table, so it can name only harda's own."""
+    functions: list[Augmentation] = []
+    for name, arguments in chosen.items():
+        if name not in AUGMENTATIONS:
+            raise HardaError(f"Unknown augmentation {name!r}. Choose from {', '.join(AUGMENTATIONS)}.")
+        function = find("augmentation", name, AUGMENTATIONS)
+        signature = inspect.signature(function)
+        known = {"devices": devices(spec.channels)} if "devices" in signature.parameters else {}
+        try:
+            signature.bind("windows", "rng", **known, **arguments)
+        except TypeError as error:
+            raise HardaError(f"The recipe's arguments do not fit the augmentation {name}: {error}.") from None
+        functions.append(partial(function, **known, **arguments))
+    return functions
 
 
 def drawn(values: np.ndarray, like: Tensor) -> Tensor:
     """Random numbers as a tensor beside `like`. They come from numpy, so that a seed means the same on any device."""
-    return torch.from_numpy(values.astype(np.float32)).to(like.device, non_blocking=True)
+    return sent(torch.from_numpy(values.astype(np.float32)), like.device)
+
+
+def sent(tensor: Tensor, device: torch.device) -> Tensor:
+    """On MPS, a copy that does not block can read a temporary after it was freed (PyTorch's issue 189690)."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def scale(windows: Tensor, rng: np.random.Generator, sd: float) -> Tensor:
     """Multiply each channel by a gain from N(1, sd)."""
     gains = rng.normal(1.0, sd, windows.shape[:2] + (1,) * (windows.ndim - 2))
     return windows * drawn(gains, windows)
+
+
+def drop(inputs: Tensor, rng: np.random.Generator, share: float) -> Tensor:
+    """Dropout, which draws from `rng` and not from torch's global generator."""
+    return inputs * drawn((rng.random(inputs.shape, np.float32) >= share) / (1 - share), inputs)
 
 
 def vigour(windows: Tensor, rng: np.random.Generator, sd: float) -> Tensor:
@@ -45,6 +88,8 @@ def turn(
     mirror: bool = False,
 ) -> Tensor:
     """Rotate each device's sensors together by about `degrees`; with `mirror`, also flip any of its axes."""
+    if not devices:
+        return windows
     count, channels = windows.shape[:2]
     matrices = np.tile(np.eye(channels, dtype=np.float32), (count, 1, 1))
     for device in devices:

@@ -1,4 +1,4 @@
-"""Finding a method or a backbone by its registered name, or a user's own by `module:Class` or `file.py:Class`."""
+"""Finding a part, such as a method, by its registered name, or a user's own by `module:Class` or `file.py:Class`."""
 
 import pkgutil
 import runpy
@@ -6,6 +6,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from harda.errors import HardaError
+
+
+def name_of(choice: object, registered: Mapping[str, str]) -> str:
+    """A name as it is; one of harda's classes by its registered name; and anything else by the name of its class."""
+    if isinstance(choice, str):
+        return choice
+    own = str(getattr(choice, "__name__", type(choice).__name__))
+    place = f"{choice.__module__}:{own}" if isinstance(choice, type) else None
+    return next((name for name, each in registered.items() if each == place), own)
 
 
 def find(kind: str, name: str, registered: Mapping[str, str]) -> Any:

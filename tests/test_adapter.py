@@ -8,13 +8,16 @@ import sklearn
 import torch
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from torch import nn
 
 import harda
 from harda import Adapter, HardaError
+from harda.methods import Method
+from harda.methods.iimt import IIMT
+from harda.models.cnn import CNN
 
 
 def quick(**arguments):
@@ -119,6 +122,8 @@ def test_bad_windows_are_named_wherever_they_enter(waves, spoil, message):
     [
         ({"method": "magic"}, "Unknown method 'magic'. Choose from iimt"),
         ({"options": {"iimt": {"alfa": 1}}}, "unknown key 'iimt.alfa'"),
+        ({"options": {"imt": {"alpha": 1}}}, "unknown key 'imt'. Did you mean 'iimt'"),
+        ({"recipe": "best"}, "Unknown recipe 'best'"),
         ({"options": {"seed": 1}}, "random_state="),
         ({"steps": 0}, "steps = 0"),
         ({"device": "cuda:99"}, "no device 'cuda:99'"),
@@ -127,6 +132,48 @@ def test_bad_windows_are_named_wherever_they_enter(waves, spoil, message):
 def test_bad_arguments_are_named(waves, arguments, message):
     with pytest.raises(HardaError, match=message):
         Adapter(**arguments).fit(*waves())
+
+
+def test_a_class_trains_and_loads_as_its_name_does(waves, same_weights):
+    x, y = waves()
+    by_class = Adapter(IIMT, backbone=CNN, steps=3).fit(x, y, X_target=x)
+    by_class.save("run")
+    assert same_weights(harda.load("run"), Adapter("iimt", backbone="cnn", steps=3).fit(x, y, X_target=x))
+
+
+def test_an_empty_label_is_no_class(waves, same_weights):
+    x, y = waves()
+    y[::4] = ""
+    assert same_weights(quick(steps=3).fit(x, y), quick(steps=3).fit(x[y != ""], y[y != ""]))
+
+
+def test_the_seed_may_come_from_a_generator(waves, same_weights):
+    first, again, other = (quick(steps=2, random_state=np.random.RandomState(n)).fit(*waves()) for n in (1, 1, 2))
+    assert same_weights(first, again)
+    assert not same_weights(first, other)
+
+
+class Scaled(Method):
+    class Options(Method.Options):
+        weight: float = 1.0
+
+    def losses(self, network, batch):
+        logits = network.classify(network.encode(batch.source))
+        return {"source": self.options.weight * nn.functional.cross_entropy(logits, batch.labels)}
+
+
+def test_a_search_reaches_a_methods_own_settings(waves):
+    x, y = waves()
+    search = GridSearchCV(quick(method=Scaled), {"method__weight": [-1.0, 1.0]}, cv=2).fit(x, y, X_target=x[:50])
+    assert search.best_estimator_.settings_.scaled.weight == 1.0
+    assert search.cv_results_["mean_test_score"][0] < 0.5
+    adapter = quick(options={"iimt": {"views": 3}}).set_params(iimt__alpha=0.2, options__vada__radius=1, members=1)
+    assert adapter.options == {"iimt": {"views": 3, "alpha": 0.2}, "vada": {"radius": 1}, "members": 1}
+    for key in ("iimt__alfa", "stepz", "dann__alpha"):
+        with pytest.raises(ValueError, match="unknown key"):
+            adapter.set_params(**{key: 1})
+    with pytest.raises(HardaError, match=r"scaled\.weight = 'much' is not valid"):
+        quick(method=Scaled, options={"scaled": {"weight": "much"}}).fit(x, y)
 
 
 def test_save_overwrites_only_when_asked(waves):

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from harda import load, read_recording
-from harda.configs import _keys
 from harda.configs.schema import RunSettings
+from harda.methods import table_owners
 from harda.training import budget
 
 ROOT = Path(__file__).parents[1]
@@ -79,4 +79,5 @@ def test_links_lead_somewhere(page):
 
 def test_every_setting_is_in_the_reference():
     reference = (ROOT / "docs/reference.md").read_text()
-    assert [key for key in _keys(RunSettings) if f"`{key.rpartition('.')[2]}`" not in reference] == []
+    schemas = [RunSettings, *(method.Options for method in table_owners().values())]
+    assert [key for schema in schemas for key in schema.model_fields if f"`{key}`" not in reference] == []

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 _NAMES = (
     "The paper's tables: opportunity, wifi, vision, ablation. Others: adatime-har, adatime-wisdm, hapt, motionsense, "
-    "watch, wifi-two-rooms, wifi-pilot, digits. Or a TOML file of your own."
+    "watch, daily-watch, daily-phone, gestures, wifi-two-rooms, wifi-same-people, wifi-pilot, digits. "
+    "Or a TOML file of your own."
 )
 
 
@@ -27,15 +28,23 @@ def benchmark(
     seeds: Annotated[int | None, Option(min=1, max=1000, help="[default: the benchmark's]")] = None,
     methods: Annotated[str | None, Option(help="Only these rows, with commas between, and the baselines.")] = None,
     steps: Annotated[int | None, Option(min=1, help="Steps for every method, as for a quick try.")] = None,
+    target_mix: Annotated[
+        str | None,
+        Option(help="idle: four fifths of the target is its stillest class. half: it lacks every other class."),
+    ] = None,
     jobs: Annotated[int, Option(min=1, help="Cells at a time; they share the cores.")] = 1,
     cluster: Annotated[str | None, Option(help="The address of a Dask scheduler to run the cells.")] = None,
     out: Annotated[Path | None, Option(help="Finished cells in it are skipped.  [default: results/NAME]")] = None,
 ) -> None:
     """Run pairs x methods x seeds, and write the table as Markdown, CSV and LaTeX."""
-    from harda.configs.benchmark import find_benchmark
+    from harda.configs import check
+    from harda.configs.benchmark import Benchmark, find_benchmark
 
     preset, origin = find_benchmark(name)
-    preset, out = _narrowed(preset, seeds, methods, steps), out or Path("results", origin.stem)
+    preset = _narrowed(preset, seeds, methods, steps)
+    if target_mix:
+        preset = check(Benchmark, dict(preset) | {"target_mix": target_mix}, "Options")
+    out = out or Path("results", f"{origin.stem}-{target_mix}" if target_mix else origin.stem)
     if not (out / "cells").is_dir() and any(out.glob("*")):
         raise HardaError(f"{out} exists and holds no benchmark. Choose another --out.")
 
@@ -57,20 +66,23 @@ def benchmark(
 
 
 def _narrowed(preset: "Benchmark", seeds: int | None, methods: str | None, steps: int | None) -> "Benchmark":
-    from harda.configs.benchmark import SOURCE_ONLY
+    from harda.configs.benchmark import DEFAULT, FOREST, NO_TARGET, SOURCE_ONLY, Row
 
-    rows, names = preset.methods, [row.name for row in preset.rows]
+    rows, pairs = preset.methods, preset.pairs
     if methods is not None:
         wanted = {name.strip() for name in methods.split(",")}
-        for unknown in sorted(wanted - set(names)):
-            raise HardaError(f"This benchmark has no row {unknown!r}. Its rows are {', '.join(names)}.")
-        rows = tuple(row for row in rows if row.name in wanted or row.settings.get("method") == SOURCE_ONLY)
+        extra = {FOREST, NO_TARGET, DEFAULT} - {row.name for row in preset.rows}  # any table can have these
+        known = [*preset.rows, *map(Row.model_validate, sorted(extra))]
+        for unknown in sorted(wanted - {row.name for row in known}):
+            raise HardaError(
+                f"This benchmark has no row {unknown!r}. Its rows are {', '.join(row.name for row in known)}."
+            )
+        rows = tuple(row for row in known if row.name in wanted or row.name == SOURCE_ONLY)
     if steps:
-        rows = tuple(
-            row.model_copy(update={"steps": steps}) for row in preset.model_copy(update={"methods": rows}).rows
-        )
+        rows = tuple(row.model_copy(update={"steps": steps}) if "steps" in row.settings else row for row in rows)
+        pairs = tuple(pair.model_copy(update={"settings": pair.settings | {"steps": steps}}) for pair in pairs)
     note = f"{preset.note} Every method was given {steps} steps.".strip() if steps else preset.note
-    return preset.model_copy(update={"seeds": seeds or preset.seeds, "methods": rows, "note": note})
+    return preset.model_copy(update={"seeds": seeds or preset.seeds, "methods": rows, "pairs": pairs, "note": note})
 
 
 def _opened(preset: "Benchmark", path: Path | None, out: Path) -> "Dataset":

@@ -120,7 +120,14 @@ def _run_facts(path: Path) -> dict[str, Any]:
     metrics = folder.read_metrics(path) if path.is_dir() else {}
     settings = info.settings.model_dump(include={"method", "backbone", "recipe", "seed", "steps"})
     shown = {key: value for key, value in metrics.items() if key != "losses"}
-    return {"kind": "run", **settings, **dict(info.spec), "classes": info.classes, "frontends": info.frontends, **shown}
+    return {
+        "kind": "run",
+        **settings,
+        **dict(info.spec),
+        "classes": info.classes,
+        "frontends": [member.frontend for member in info.members],
+        **shown,
+    }
 
 
 def _raw_facts(path: Path, reading: dict[str, Any]) -> dict[str, Any]:

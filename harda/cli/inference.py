@@ -77,7 +77,7 @@ def calibrate(
     path: Annotated[Path, Argument(help="Unlabelled raw recordings of the new wearer, or a data set.")],
     out: Annotated[Path, Option(help="The folder for the calibrated model.")],
     target: Annotated[str | None, Option(help="In a data set: the domain whose train windows are used.")] = None,
-    steps: Annotated[int | None, Option(min=1, help="Of self-training.  [default: 100]")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Of self-training.  [default: 60]")] = None,
     channels: Channels = None,
     backbone: OwnBackbone = None,
     force: Force = False,

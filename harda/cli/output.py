@@ -63,13 +63,16 @@ def print_run(run: "Run", as_json: bool) -> None:
         print(f"{run.target} has no test windows labelled with the source's classes, so there is no score.")
         return
     print(f"Scores on {run.metrics['test_windows']} test windows of {run.target}:\n")
-    print_scores(scores, settings.method)
+    print_scores(scores, settings.method, run.metrics.get("baseline"))
+    if verdict := run.metrics.get("verdict"):
+        print("", textwrap.fill(f"{verdict['headline']} {verdict['reason']}", _WIDTH), sep="\n")
 
 
-def print_scores(scores: dict[str, dict[str, float]], method: str) -> None:
+def print_scores(scores: dict[str, dict[str, float]], method: str, baseline: str | None) -> None:
     from harda.evaluation.scores import METRICS, titles
 
-    rows = [[titles(method)[name], *(f"{row[metric]:.3f}" for metric in METRICS)] for name, row in scores.items()]
+    names = titles(method, baseline)
+    rows = [[names[name], *(f"{row[metric]:.3f}" for metric in METRICS)] for name, row in scores.items()]
     print_table([["model", *METRICS.values()], *rows])
 
 
@@ -79,7 +82,9 @@ def print_facts(path: object, facts: dict[str, Any]) -> None:
     for key, value in facts.items():
         if key == "scores":
             print()
-            print_scores(value, facts["method"])
+            print_scores(value, facts["method"], facts.get("baseline"))
+        elif key == "verdict":
+            print("", textwrap.fill(f"{value['headline']} {value['reason']}", _WIDTH), sep="\n")
         elif key == "files":
             for file in value:
                 reasons = f" ({_text(file['dropped'])})" * bool(file["dropped"])

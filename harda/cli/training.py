@@ -30,7 +30,7 @@ def adapt(
         str | None,
         Option(help="cnn, deepconvlstm, wifi-small, small, large or file.py:Class.  [default: the data set's]"),
     ] = None,
-    recipe: Annotated[str | None, Option(help="auto (default) or paper.")] = None,
+    recipe: Annotated[str | None, Option(help="auto (default), paper or a TOML file of your own.")] = None,
     steps: Annotated[int | None, Option(help="[default: by the source's size and the backbone's cost]")] = None,
     batch_size: Annotated[int | None, Option(help="Windows from each domain a step.")] = None,
     device: Annotated[str | None, Option(help="auto (default), cpu, cuda, cuda:N or mps.")] = None,
@@ -84,7 +84,7 @@ def adapt(
 
 def _resumed_settings(run: Path, values: dict[str, Any], origin: object) -> Any:
     """The settings that the run began with. Only where it runs, and where its data lies, may change."""
-    from harda.configs import check, read_toml
+    from harda.configs import check, merged, read_toml
     from harda.configs.schema import RunSettings
     from harda.inference.folder import CHECKPOINTS, CONFIG
 
@@ -92,9 +92,9 @@ def _resumed_settings(run: Path, values: dict[str, Any], origin: object) -> Any:
     if path is None:
         raise HardaError(f"{run} holds no run to resume. Leave out --resume to start one.")
     stored = read_toml(path)
-    before, now = check(RunSettings, stored, path), check(RunSettings, stored | values, origin)
-    for key, value in before:
-        if key not in ("data", "device", "checkpoint_seconds") and getattr(now, key) != value:
+    before, now = check(RunSettings, stored, path), check(RunSettings, merged(stored, values), origin)
+    for key, given in now:
+        if key not in ("data", "device", "checkpoint_seconds") and given != (value := getattr(before, key, None)):
             began = f"the default {key}" if value is None else f"{key} = {value}"
             raise HardaError(f"{run} began with {began}. Leave that option out, or start again with --force.")
     return now

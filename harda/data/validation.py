@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from harda.data.windows import WindowArray, Windows
 from harda.errors import HardaError
@@ -49,6 +50,18 @@ def check_windows(
                 "Interpolate them, or remove those windows."
             )
     return windows
+
+
+def check_labels(values: Any, name: str, count: int) -> np.ndarray:
+    """One name or whole number for each of `count` windows."""
+    values = np.asarray(values)
+    if values.shape not in ((count,), (count, 1)):
+        raise HardaError(f"{name} has shape {values.shape}. Give one value for each of the {count} windows of X.")
+    if pd.isna(values).any():
+        raise HardaError(f"{name} holds NaN or None. Remove those windows from X, or pass them as X_target.")
+    if values.dtype.kind == "f" and (values % 1).any():
+        raise HardaError(f"{name} holds fractions. Give names or integers.")
+    return values.ravel()
 
 
 def _numbers(values: Any, name: str) -> np.ndarray:

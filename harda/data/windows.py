@@ -43,8 +43,7 @@ class Windows:
     starts: np.ndarray
     window_shape: tuple[int, ...]
     stretches: np.ndarray | None = None  # for each window, which unbroken stretch of time it is from
-    turns: np.ndarray | None = None  # (n, channels, channels): changes of axes, and for each window, which it gets
-    which_turn: np.ndarray | None = None
+    turn: np.ndarray | None = None  # (channels, channels): a change of axes
 
     @classmethod
     def of(cls, windows: "WindowArray") -> "Windows":
@@ -60,7 +59,7 @@ class Windows:
 
     def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
         windows = self.signal[self.starts[rows]] if self.signal.ndim > 2 else self._cut(self.starts[rows])
-        return windows if self.turns is None or self.which_turn is None else self.turns[self.which_turn[rows]] @ windows
+        return windows if self.turn is None else self.turn @ windows
 
     def _cut(self, starts: np.ndarray) -> np.ndarray:
         channels, *extent = self.window_shape
@@ -75,8 +74,12 @@ class Windows:
         return np.asarray(self[:], dtype=dtype)
 
     def select(self, rows: np.ndarray) -> Self:
-        stretches, which_turn = (each if each is None else each[rows] for each in (self.stretches, self.which_turn))
-        return replace(self, starts=self.starts[rows], stretches=stretches, which_turn=which_turn)
+        stretches = None if self.stretches is None else self.stretches[rows]
+        return replace(self, starts=self.starts[rows], stretches=stretches)
+
+    def turned(self, turn: np.ndarray | None) -> Self:
+        """With this change of axes after any that they have."""
+        return self if turn is None else replace(self, turn=turn if self.turn is None else turn @ self.turn)
 
 
 WindowArray = np.ndarray | Windows

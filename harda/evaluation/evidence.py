@@ -1,22 +1,20 @@
 """What a run's report shows of the target: scores with their intervals, or else what can be known without labels."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from harda.adapter import Adapter
 from harda.data.windows import WindowArray, spread_sample
 from harda.evaluation import intervals
 from harda.evaluation.scores import METRICS, titles
-from harda.evaluation.task import Task
-from harda.models.ensemble import batches
+from harda.evaluation.task import Task, scored_bouts
+from harda.models.ensemble import embedded
 from harda.models.network import Network
 from harda.report import figures
-from harda.training.domains import Source, Target
 from harda.training.statistics import adopt_statistics
 
 _MOST_SHOWN, _MOST_DRAWN = 3000, 400
@@ -40,7 +38,7 @@ def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mappin
     return {
         "title": f"{', '.join(task.sources)} → {task.target}",
         "classes": list(classes),
-        "scored": _scored(labels[labels != ""], predictions, classes, model) if predictions else None,
+        "scored": _scored(task, labels[labels != ""], predictions, classes, model) if predictions else None,
         "shares": np.bincount(guesses, minlength=len(model.classes_)) / len(guesses),
         "confidence": dict(zip(_CONFIDENCE, np.diff(at_least, prepend=0), strict=True)),
         "features": _feature_plots(task, model, source_only),
@@ -50,11 +48,11 @@ def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mappin
 
 
 def _scored(
-    labels: np.ndarray, predictions: Mapping[str, np.ndarray], classes: pd.Index, model: Adapter
+    task: Task, labels: np.ndarray, predictions: Mapping[str, np.ndarray], classes: pd.Index, model: Adapter
 ) -> dict[str, Any]:
-    truth, block = classes.get_indexer(labels), intervals.blocks(len(labels), model.spec_)
+    truth, bout = classes.get_indexer(labels), scored_bouts(task.dataset, task.target)
     codes = {name: classes.get_indexer(each.astype(str)) for name, each in predictions.items()}
-    resampled = {name: intervals.resampled_weighted_f1(truth, each, block) for name, each in codes.items()}
+    resampled = {name: intervals.weighted_f1_without_each(truth, each, bout) for name, each in codes.items()}
     confusions = {}
     for name in ("adapted", "source_only"):
         counts = intervals.confusion(truth, codes[name], len(classes))
@@ -62,9 +60,7 @@ def _scored(
     return {
         "metrics": METRICS,
         "titles": titles(model.settings_.method),
-        "blocks": block.max() + 1,
-        "intervals": {name: intervals.interval(values) for name, values in resampled.items()},
-        "gain_interval": intervals.interval(resampled["adapted"] - resampled["source_only"]),
+        "intervals": {name: intervals.interval(values, bout) for name, values in resampled.items()},
         "confusions": confusions,
     }
 
@@ -79,16 +75,14 @@ def _bouts(codes: np.ndarray) -> list[tuple[int, int, int]]:
 def _feature_plots(task: Task, model: Adapter, source_only: Adapter) -> dict[str, str]:
     source, target = (spread_sample(each, _MOST_DRAWN) for each in (task.source.windows, task.target_windows))
     before, after = source_only.model_.networks[0], model.model_.networks[0]
-    plots = {"before: source only": figures.features(_features(before, source), _features(before, target))}
-    # The adapted network has the target's statistics and axes, and must see the source as it did in training.
-    as_trained, seen = after, Source(source, np.zeros(len(source), int), np.zeros(len(source), int))
-    if model.settings_.method != "source-only":
-        if model.training_.get("turned"):
-            seen = seen.turned_to(Target(target), model.spec_)[0]
-        adopt_statistics(as_trained := copy.deepcopy(after), seen.windows)
-    return plots | {"after: adapted": figures.features(_features(as_trained, seen.windows), _features(after, target))}
-
-
-@torch.no_grad()
-def _features(network: Network, windows: WindowArray) -> np.ndarray:
-    return torch.cat([network.encode(network.standardise(batch)) for batch in batches(windows)]).numpy()
+    # The adapted network has the target's normalisation, and must see the source as it did in training.
+    as_trained = copy.deepcopy(after)
+    if model.training_.get("target"):
+        as_trained.mean, as_trained.spread = before.mean, before.spread
+    elif model is not source_only:
+        adopt_statistics(as_trained, source)
+    views: dict[str, Sequence[tuple[Network, WindowArray]]] = {
+        "before: source only": ((before, source), (before, target)),
+        "after: adapted": ((as_trained, source), (after, model.model_.turned(target))),
+    }
+    return {title: figures.features(*(embedded(*side)[0] for side in sides)) for title, sides in views.items()}

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from harda.adapter import Adapter, load
+from harda.configs.benchmark import SOURCE_ONLY
 from harda.configs.schema import RunSettings
 from harda.data.diagnosis import mistakes
 from harda.data.store import Dataset
@@ -17,10 +18,14 @@ from harda.data.windows import WindowSpec
 from harda.errors import HardaError
 from harda.evaluation.evidence import gather
 from harda.evaluation.scores import score
-from harda.evaluation.task import Task, labelled, smoothed
+from harda.evaluation.task import Task, labelled, scored_bouts, smoothed
+from harda.evaluation.verdict import verdict
 from harda.files import write_whole
 from harda.inference import folder
+from harda.inference.saved import format_of
+from harda.methods import for_methods
 from harda.report.run import write_report
+from harda.training.runner import Shared
 
 
 @dataclass(frozen=True)
@@ -43,8 +48,9 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
     checks = mistakes(task.source.windows, task.target_windows, dataset.info.spec)
     for check in checks if verbose else ():
         print(f"Check your data. {check}", file=sys.stderr)
+    shared: Shared = {}
     try:
-        model = task.fit(settings, checkpoints / "adapted", verbose)
+        model = task.fit(settings, checkpoints / "adapted", verbose, shared)
     except HardaError:
         if not resume:  # the same settings would fail again, so there is nothing to go on with
             folder.remove_checkpoints(run)
@@ -53,8 +59,10 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
                     made.rmdir()
         raise
     settled = settings.model_copy(update=dict(model.settings_))
-    plain = settled.model_copy(update={"method": "source-only", "recipe": "paper", "frontend": None, "members": 1})
-    source_only = model if plain == settled else task.fit(plain, checkpoints / "source_only", verbose)
+    source_only = model
+    if settled.method != SOURCE_ONLY:
+        no_target = settings.model_copy(update={"method": SOURCE_ONLY})
+        source_only = task.fit(for_methods(no_target), checkpoints / "source_only", verbose, shared)
     baselines = {"source_only": source_only, "target_stats": source_only.with_target_statistics(task.target_windows)}
     predictions = _predictions(dataset, settings.target, model, baselines)
     metrics = model.training_ | {"checks": checks} | _scores(dataset, settings.target, predictions)
@@ -97,9 +105,9 @@ def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = No
         raise HardaError(
             f"{target} in {dataset.path} has none of the model's classes: {', '.join(classes)}. Check --data."
         )
-    return Run(
-        run, model, target, model.training_ | _scores(dataset, target, _predictions(dataset, target, model, baselines))
-    )
+    plain = "source_only" in baselines and format_of(paths["source_only"]) == 1
+    scores = _scores(dataset, target, _predictions(dataset, target, model, baselines), plain)
+    return Run(run, model, target, model.training_ | scores)
 
 
 def _predictions(
@@ -116,11 +124,20 @@ def _predictions(
     return predictions
 
 
-def _scores(dataset: Dataset, target: str, predictions: Mapping[str, np.ndarray]) -> dict[str, Any]:
+def _scores(
+    dataset: Dataset, target: str, predictions: Mapping[str, np.ndarray], plain: bool = False
+) -> dict[str, Any]:
+    """`plain` says that `source_only` is one plain network, against which a gain says nothing of adaptation."""
+    if not predictions:
+        return {}
     labels = dataset.labels(target, "test")
     truth = labels[labels != ""]
     scores = {name: score(truth, each, dataset.info.null_class) for name, each in predictions.items()}
-    return {"scores": scores, "test_windows": len(truth)} if scores else {}
+    facts = {"scores": scores, "test_windows": len(truth)} | ({"baseline": folder.PLAIN_BASELINE} if plain else {})
+    before = predictions.get("uncalibrated", None if plain else predictions.get("source_only"))
+    if before is not None:
+        facts["verdict"] = verdict(truth, predictions["adapted"], before, scored_bouts(dataset, target))
+    return facts
 
 
 def check_fit(spec: WindowSpec, dataset: Dataset) -> None:

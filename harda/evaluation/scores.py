@@ -11,14 +11,15 @@ METRICS = {
 }
 
 
-def titles(method: str) -> dict[str, str]:
-    """What each model of a run is called in a table."""
+def titles(method: str, baseline: str | None = None) -> dict[str, str]:
+    """What each model of a run is called in a table. `baseline` says what it is, if not the run's own settings."""
+    remark = f" ({baseline})" if baseline else ""
     return {
         "adapted": f"adapted ({method})",
         "adapted_smoothed": "adapted, smoothed",
         "uncalibrated": "before calibration",
-        "source_only": "source only",
-        "target_stats": "target statistics",
+        "source_only": f"source only{remark}",
+        "target_stats": f"target statistics{remark}",
         "majority": "majority class",
     }
 

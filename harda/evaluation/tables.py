@@ -14,6 +14,7 @@ from harda.files import spreadsheet_text, write_whole
 from harda.report import write_page
 
 MEAN = "mean"
+_MIXES = {"idle": "padded until four fifths are its stillest class", "half": "cut down to every other class"}
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
 _LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}", "±": r"$\pm$", "→": r"$\to$", "\n": " "}
 _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -26,6 +27,7 @@ class Tables:
     summary: pd.DataFrame  # method, pair, metric, mean, sd, published
     columns: dict[str, str]  # the headline metric of each pair, and of the mean if they share one
     notes: list[str]
+    differences: dict[str, str]  # for the rows whose settings are not the table's own
 
     @property
     def headline(self) -> pd.DataFrame:
@@ -33,7 +35,10 @@ class Tables:
 
     def grid(self) -> list[list[str]]:
         """The headline metric, as a header and a row for each method."""
-        return _grid(self.headline, "pair", {pair: _short(pair) for pair in self.columns})
+        header, *rows = _grid(self.headline, "pair", {pair: _short(pair) for pair in self.columns})
+        if not self.differences:
+            return [header, *rows]
+        return [[*header, "other settings"], *([*row, self.differences.get(row[0], "")] for row in rows)]
 
     def markdown(self) -> str:
         means = self.summary[(self.summary["pair"] == MEAN) & ~self.summary["published"]]
@@ -59,7 +64,8 @@ class Tables:
         write_whole(out / "cells.csv", spreadsheet_text(self.cells))
         pairs = sorted(self.columns, key=lambda pair: pair != MEAN)
         charts = {_short(pair): self.headline[self.headline["pair"] == pair].to_dict("records") for pair in pairs}
-        write_page(out / "report.html", "benchmark.html", title=self.title, notes=self.notes, charts=charts)
+        notes = [*self.notes, *(f"{row}: {text}." for row, text in self.differences.items())]
+        write_page(out / "report.html", "benchmark.html", title=self.title, notes=notes, charts=charts)
 
 
 def tabulate(results: Results) -> Tables:
@@ -72,7 +78,7 @@ def tabulate(results: Results) -> Tables:
         if cell.row in smoothed_rows:  # in a row of its own, since published figures have no smoothing
             own = {metric: scores.get(f"{SMOOTHED}{metric}") for metric in METRICS}
             records.append({"method": f"{cell.row}, smoothed", **place, **own})
-    cells = pd.DataFrame(records, columns=["method", "pair", "seed", *METRICS, "seconds"])
+    cells = pd.DataFrame(records, columns=["method", "pair", "seed", *METRICS, "steps", "seconds"])
     rows = []
     for method, own in cells.groupby("method", sort=False):
         for metric in METRICS:
@@ -84,7 +90,7 @@ def tabulate(results: Results) -> Tables:
     metrics = list(dict.fromkeys(columns.values()))
     if len(columns) > 1 and len(metrics) == 1:
         columns[MEAN] = metrics[0]
-    published = _published(results, columns)
+    published = [] if benchmark.target_mix else _published(results, columns)
     summary = pd.DataFrame(rows + published, columns=["method", "pair", "metric", "mean", "sd", "published"])
 
     files = ", ".join(sorted({dataset.path.name for dataset in results.datasets.values()}))
@@ -92,11 +98,37 @@ def tabulate(results: Results) -> Tables:
     what = ", ".join(f"{METRICS[metric]} for {_short(pair)}" for pair, metric in columns.items())
     what = what if len(metrics) > 1 else METRICS[metrics[0]]
     notes = [f"Scores are {what} on the target's test windows in {files}: {spread}.", benchmark.note]
+    if benchmark.target_mix:
+        notes.append(
+            f"The target's train windows were {_MIXES[benchmark.target_mix]}. The scores are on all its test windows."
+        )
     if absent := [str(pair) for pair in benchmark.pairs if str(pair) not in results.datasets]:
         notes.append(f"Not run, as the data lacks their domains: {', '.join(map(_short, absent))}.")
     if benchmark.published and not published:
         notes.append("Published figures are left out: this is not their data and protocol.")
-    return Tables(benchmark.title or "Benchmark", cells, summary, dict(columns), list(filter(None, notes)))
+    title = benchmark.title or "Benchmark"
+    return Tables(
+        title,
+        cells.drop(columns="steps"),
+        summary,
+        dict(columns),
+        list(filter(None, notes)),
+        _differences(results, cells),
+    )
+
+
+def _differences(results: Results, cells: pd.DataFrame) -> dict[str, str]:
+    """What each row says of itself, and its steps where another recipe or backbone led to other ones."""
+    steps = cells.groupby(["method", "pair"], sort=False)["steps"].first().dropna().astype(int).unstack()
+    alike = [row for row, own in results.differences.items() if not own and row in steps.index]
+    texts = {}
+    for row, own in results.differences.items():
+        if own and alike and row in steps.index and not steps.loc[row].equals(steps.loc[alike[0]]):
+            low, high = steps.loc[row].min(), steps.loc[row].max()
+            own = {**own, "steps": f"{low:g}" if low == high else f"{low:g} to {high:g}"}
+        if own:
+            texts[row] = texts[f"{row}, smoothed"] = ", ".join(f"{key} {value}" for key, value in own.items())
+    return {row: text for row, text in texts.items() if row in set(cells["method"])}
 
 
 def _published(results: Results, columns: Mapping[str, str]) -> list[tuple[str, str, str, float, float, bool]]:

@@ -7,12 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from harda.adapter import Adapter
+from harda.configs.benchmark import TargetMix
 from harda.configs.schema import Settings
 from harda.data.recording import Split
 from harda.data.store import Dataset
-from harda.data.windows import Windows
+from harda.data.windows import WindowArray, Windows
 from harda.errors import HardaError
+from harda.evaluation.intervals import bouts
+from harda.evaluation.mixes import mixed
 from harda.models import BACKBONES
+from harda.training.runner import Shared
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,12 @@ def labelled(dataset: Dataset, domains: tuple[str, ...], split: Split) -> Labell
     rows = np.flatnonzero(labels != "")
     names = dataset.index(domains, split)["domain"].to_numpy(str)
     return Labelled(dataset.windows(domains, split).select(rows), labels[rows], names[rows])
+
+
+def scored_bouts(dataset: Dataset, target: str) -> np.ndarray:
+    """For each labelled test window, the number of its bout."""
+    labels, stretches = dataset.labels(target, "test"), dataset.index(target, "test")["stretch"].to_numpy()
+    return bouts(labels[labels != ""], stretches[labels != ""], dataset.info.spec)
 
 
 def smoothed(model: Adapter, dataset: Dataset, target: str) -> np.ndarray:
@@ -58,7 +68,17 @@ class Task:
 
     @cached_property
     def target_windows(self) -> Windows:
-        return self.dataset.windows(self.target, "train")
+        return self.dataset.windows(self.target, "train").select(self._target_order)
+
+    def mixed_target(self, mix: TargetMix, seed: int) -> WindowArray:
+        """For a benchmark: the target's train windows, made lopsided."""
+        return mixed(self.target_windows, self.dataset.labels(self.target, "train")[self._target_order], mix, seed)
+
+    @cached_property
+    def _target_order(self) -> np.ndarray:
+        """Ready-made windows are often sorted by class, so their order would give their labels away."""
+        count = len(self.dataset.index(self.target, "train"))
+        return np.arange(count) if self.dataset.info.spec.stride else np.random.default_rng(0).permutation(count)
 
     def adapter(self, settings: Settings) -> Adapter:
         info = self.dataset.info
@@ -66,6 +86,15 @@ class Task:
             raise HardaError(f"{self.dataset.path} names the unknown backbone {info.backbone!r}. Pass --backbone.")
         return Adapter.from_settings(settings, info.spec).set_params(backbone=settings.backbone or info.backbone)
 
-    def fit(self, settings: Settings, checkpoints: Path | None = None, verbose: bool = False) -> Adapter:
+    def fit(
+        self,
+        settings: Settings,
+        checkpoints: Path | None = None,
+        verbose: bool = False,
+        shared: Shared | None = None,
+        target: WindowArray | None = None,
+    ) -> Adapter:
+        """`target` stands in for the target's train windows."""
         adapter, source = self.adapter(settings).set_params(verbose=verbose), self.source
-        return adapter.fit(source.windows, source.labels, self.target_windows, source.domains, checkpoints)
+        target = self.target_windows if target is None else target
+        return adapter.fit(source.windows, source.labels, target, source.domains, checkpoints, shared=shared)

@@ -5,7 +5,7 @@ A stored model names its front end, so what a released name computes must never 
 
 from harda.frontends.csi import Doppler, DopplerPower, Lags
 from harda.frontends.general import Decimate, Frontend, InstanceNorm
-from harda.frontends.imu import Heading, Shape, Spectra
+from harda.frontends.imu import Heading, Measures, Shape, Spectra
 
 __all__ = ["FRONTENDS", "Frontend"]
 
@@ -16,6 +16,7 @@ FRONTENDS: dict[str, type[Frontend]] = {
     "shape": Shape,
     "heading": Heading,
     "spectra": Spectra,
+    "measures": Measures,
     "doppler": Doppler,
     "doppler-power": DopplerPower,
     "lags": Lags,

@@ -14,6 +14,8 @@ LOWEST_DECIMATED_HZ = 50
 class Frontend(nn.Module):
     """From raw windows to the backbone's inputs, with no weights to train. This one changes nothing."""
 
+    widens = False  # whether it gives many more channels than it takes, which a costly backbone may not afford
+
     def __init__(self, spec: WindowSpec) -> None:
         super().__init__()
 

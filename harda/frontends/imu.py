@@ -25,6 +25,7 @@ def _along(vectors: Tensor, direction: Tensor) -> Tensor:
 class _Motion(Frontend):
     """Takes each three-axis sensor as one vector; where the names show none, each channel by itself."""
 
+    widens = True
     axes: Tensor
     usual: Tensor
 
@@ -158,3 +159,37 @@ class Spectra(_Motion):
             (unit @ unit.mT / samples).flatten(1)[:, pairs],
         ]
         return torch.cat([measure.flatten(1) for measure in measures], dim=1)
+
+
+class Measures(Spectra):
+    """Those of `Spectra`, and what they miss of a brief gesture: its extremes, its jerk and its course in time."""
+
+    def __init__(self, spec: WindowSpec) -> None:
+        super().__init__(spec)
+        for name, count in (("quarters", 4), ("thirds", 3)):
+            parts = np.eye(count)[np.arange(spec.samples) * count // spec.samples]
+            self.register_buffer(name, torch.tensor(parts / parts.sum(axis=0), dtype=torch.float32), persistent=False)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        mean, motion, _ = self.split(windows)
+        whole = mean + motion
+        parts = [motion, _norm(whole), *([_along(motion, self.up(mean))] if self.framed else [])]
+        signals = torch.cat([part.flatten(1, 2) for part in parts], dim=1)
+        signals = signals - signals.mean(dim=-1, keepdim=True)
+        unit = signals / (signals.square().mean(dim=-1, keepdim=True) + 0.02**2).sqrt()
+        jerk = (signals[..., 1:] - signals[..., :-1]).abs()
+        measures = [
+            super().forward(windows),
+            unit.amax(dim=-1),
+            unit.amin(dim=-1),
+            (3 * unit).tanh().mean(dim=-1),  # how much longer it is above its mean than below
+            (jerk.mean(dim=-1) + 0.003).log(),
+            (jerk.amax(dim=-1) + 0.01).log(),
+            (signals @ self.get_buffer("quarters")).asinh(),
+            (unit.square() @ self.get_buffer("thirds") + 0.1).log(),
+            whole.amax(dim=-1).asinh(),
+            whole.amin(dim=-1).asinh(),
+        ]
+        if self.posed:
+            measures.append((mean / _norm(mean))[:, self.posed])
+        return torch.cat([measure.flatten(1) for measure in measures], dim=1).unsqueeze(-1)

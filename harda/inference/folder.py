@@ -14,11 +14,13 @@ from harda.configs.schema import Settings
 from harda.errors import HardaError
 from harda.files import head, is_model_file, write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL, CONFIG, METRICS, REPORT = "model.safetensors", "config.toml", "metrics.json", "report.html"
 BASELINES = {name: f"{name}.safetensors" for name in ("uncalibrated", "source_only", "target_stats")}
 FILES = (MODEL, CONFIG, METRICS, REPORT, *BASELINES.values())
 CHECKPOINTS = "unfinished"  # the settings and checkpoints of a run that has not ended
+PLAIN_BASELINE = "one plain network"  # what `source_only` is in format 1, whatever the run's own settings
+OF_A_TEST = ("scores", "test_windows", "verdict", "baseline")  # the keys of the metrics that are not of training
 LOCK = ".harda-lock"
 
 
@@ -136,5 +138,6 @@ def read_metrics(folder: Path) -> dict[str, Any]:
         metrics = dict(json.loads(path.read_bytes())) if path.exists() else {}
     except (TypeError, ValueError) as error:
         raise HardaError(f"{path} is damaged. Restore it, or remove it: the model works without it.") from error
-    metrics.pop("format_version", None)
+    if metrics.pop("format_version", None) == 1 and "scores" in metrics:
+        metrics["baseline"] = PLAIN_BASELINE
     return metrics

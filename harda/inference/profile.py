@@ -79,13 +79,6 @@ class Profile(Strict):
         resized = (excess[:, 1] > _FAR) | (np.maximum(excess, shortfall)[:, 3] > _FAR)
         return (moved | resized).any(axis=1)
 
-    def variety(self, windows: WindowArray) -> float:
-        """How much these windows differ among themselves, in the measure where they do least; at most 1."""
-        measures = measures_of(windows)
-        ratios = (measures.std(axis=0).sum(axis=1) + 1e-9) / (np.sum(self.deviation, axis=1) + 1e-9)
-        gain = np.exp(np.percentile(measures[:, 1], 99, axis=0) - self.high[1]).mean()
-        return float(min(ratios[0] / min(gain, 1), ratios[1], ratios[2], 1))  # a weaker sensor has smaller means too
-
     def examples(self, count: int, shape: tuple[int, ...]) -> np.ndarray:
         """Noise at the profile's levels, (count, *shape): no activity, but input of the right size."""
         rng = np.random.default_rng(0)

@@ -3,30 +3,33 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from harda.configs.recipe import Member
 from harda.configs.schema import Settings, Strict
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
 from harda.files import write_whole
 from harda.frontends import FRONTENDS
 from harda.inference.profile import Profile
-from harda.models import BACKBONES, find_backbone
+from harda.methods import METHODS, find_method, table_owners, with_options
+from harda.models import BACKBONES
 from harda.models.ensemble import Model
 from harda.models.network import Backbone, Network
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class ModelInfo(Strict):
     spec: WindowSpec
     classes: tuple[bool | int | float | str, ...]
     shares: tuple[float, ...]  # of the classes, in the source
-    frontends: tuple[str, ...]  # one a member
+    members: tuple[Member, ...]
     settings: Settings
     profile: Profile  # of the target, or with none, of the source
     transitions: tuple[tuple[float, ...], ...] | None  # of the smoother; None where the source had no order in time
@@ -43,19 +46,17 @@ def load_model(path: Path, backbone: Backbone | None = None) -> tuple[Model, Mod
     """Rebuild a model. A file can name only harda's own modules, so a user's backbone must be passed in."""
     info, tensors = read_model(path)
     name = info.settings.backbone
-    if backbone is None:
-        if name not in BACKBONES:
-            raise HardaError(
-                f"{path} was trained with your own backbone, {name}, and a model file holds no code. "
-                "Pass it: harda.load(run, backbone=...), or --backbone file.py:Class."
-            )
-        backbone = find_backbone(name)
+    if backbone is None and name not in BACKBONES:
+        raise HardaError(
+            f"{path} was trained with your own backbone, {name}, and a model file holds no code. "
+            "Pass it: harda.load(run, backbone=...), or --backbone file.py:Class."
+        )
     with torch.random.fork_rng([]):
         networks = [
-            Network(info.spec.shape, FRONTENDS[frontend](info.spec), backbone, len(info.classes))
-            for frontend in info.frontends
+            Network.of(member, info.spec, len(info.classes), backbone if member.backbone == name else None)
+            for member in info.members
         ]
-    model = Model(networks)
+    model = Model(networks, turn=tensors["turn"].numpy() if "turn" in tensors else None)
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:
@@ -79,12 +80,30 @@ def read_model(path: Path) -> tuple[ModelInfo, dict[str, Tensor]]:
     if too_new or not whole:
         raise newer if too_new else damaged
     try:
-        info = ModelInfo.model_validate(header["info"])
+        info = ModelInfo.model_validate(
+            _from_format_1(header["info"]) if header["format_version"] == 1 else header["info"]
+        )
+        if info.settings.method in METHODS and info.settings.tables.keys() <= table_owners().keys():
+            settings = with_options(info.settings, find_method(info.settings.method))
+            info = info.model_copy(update={"settings": settings})
     except ValueError as error:
         raise newer from error
-    if not FRONTENDS.keys() >= set(info.frontends):
-        raise newer
+    for member in info.members:
+        if member.frontend not in FRONTENDS or member.backbone not in (*BACKBONES, info.settings.backbone):
+            raise newer
     return info, tensors
+
+
+def format_of(path: Path) -> int:
+    """The format version of a model file that has been read."""
+    with safe_open(path, "pt") as file:
+        return json.loads(file.metadata()["harda"])["format_version"]
+
+
+def _from_format_1(facts: dict[str, Any]) -> dict[str, Any]:
+    """There, members differed only in their front ends."""
+    members = [{"frontend": name, "backbone": facts["settings"]["backbone"]} for name in facts["frontends"]]
+    return {key: value for key, value in facts.items() if key != "frontends"} | {"members": members}
 
 
 def _digest(facts: object, tensors: dict[str, Tensor]) -> str:

@@ -6,32 +6,34 @@ import torch
 from torch import Tensor
 
 from harda.configs.schema import Settings
-from harda.methods.base import Batch
+from harda.methods.base import Batch, Method
 from harda.methods.vada import VADA, divergence, entropy, virtual_adversarial
 from harda.models.network import Network
 
 
 class DIRTT(VADA):
+    """This class is the second phase, and VADA the first."""
+
     def __init__(self, network: Network, settings: Settings) -> None:
         super().__init__(network, settings)
-        assert settings.steps
         self.teacher = copy.deepcopy(network).requires_grad_(False)
-        self.restarts = (max(round(settings.steps * (1 - settings.vada.teacher_share)), 1),)
-        self.teacher_steps = max(round(settings.steps * settings.vada.teacher_renewal), 1)
+
+    @classmethod
+    def phases(cls, settings: Settings) -> list[tuple[type[Method], float]]:
+        share = cls.options_in(settings).teacher_share
+        return [(VADA, 1 - share), (cls, share)]
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
-        refined = batch.step - self.restarts[0]
-        if refined < 0:
-            return super().losses(network, batch)
-        if refined % self.teacher_steps == 0:
+        options, x = self.options, batch.target[0]
+        if batch.step % max(round(batch.steps * options.teacher_renewal / options.teacher_share), 1) == 0:
             self.teacher.load_state_dict(network.state_dict())
-        x = batch.target[0]
         logits = network.classify(network.encode(x))
         with torch.no_grad():
+            self.teacher.eval()  # a fixed function: no dropout, and batch norm's statistics stay as they were
             taught = self.teacher.classify(self.teacher.encode(x))
         vat = virtual_adversarial(network, x, logits, self.radius, batch.rng)
         return {
-            "entropy": self.settings.target_weight * entropy(logits),
-            "target_vat": self.settings.target_weight * vat.mean(),
-            "teacher": self.settings.teacher_weight * divergence(taught, logits).mean(),
+            "entropy": options.target_weight * entropy(logits),
+            "target_vat": options.target_weight * vat.mean(),
+            "teacher": options.teacher_weight * divergence(taught, logits).mean(),
         }

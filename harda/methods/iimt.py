@@ -5,6 +5,7 @@ Names follow the paper: x is an input, z its features, y a source label and q a 
 """
 
 import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
@@ -27,39 +28,51 @@ def squared_error(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 class IIMT(Method):
+    class Options(Method.Options):
+        alpha: PositiveFloat = 0.75  # of the Beta distribution that mixing weights come from
+        views: PositiveInt = 2  # K
+        temperature: PositiveFloat = 0.5  # T
+        inter_mixup: bool = True  # false: no mixing across domains, so the adversary sees unmixed samples
+        inter_weight: NonNegativeFloat = 1.0
+        domain_weight: NonNegativeFloat = 1.0
+        feature_weight: NonNegativeFloat = 1.0
+        source_weight: NonNegativeFloat = 1.0
+        target_weight: NonNegativeFloat = 1.0  # reached at the last step, from 0
+
     def __init__(self, network: Network, settings: Settings) -> None:
         super().__init__(network, settings)
-        self.settings = settings.iimt
-        self.views = settings.iimt.views
+        self.views = self.options.views
         self.discriminator = Discriminator(network.head.in_features)
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
-        settings, size = self.settings, len(batch.source)
+        options, size = self.options, len(batch.source)
         x_s, y_s, x_t = batch.source, batch.labels, batch.target[0]
 
         # Each of the two passes is one batch, so that batch norm sees both domains together.
         with torch.no_grad():
-            z = network.encode(torch.cat([x_s, *batch.target])).unflatten(0, (-1, size))
-            z_s, z_t = z[0], z[1]
-            q_t = virtual_labels(network.classify(z[1:]), settings.temperature)
+            if batch.guesses is None:
+                z = network.encode(torch.cat([x_s, *batch.target])).unflatten(0, (-1, size))
+                z_s, z_t, q_t = z[0], z[1], virtual_labels(network.classify(z[1:]), options.temperature)
+            else:  # a survey's labels come from all members and each window's neighbours, and beat this network's
+                (z_s, z_t), q_t = network.encode(torch.cat([x_s, x_t])).chunk(2), batch.guesses
 
-        lam = mixing_weights(batch.rng, settings.alpha, x_s) if settings.inter_mixup else x_s.new_ones(size)
+        lam = mixing_weights(batch.rng, options.alpha, x_s) if options.inter_mixup else x_s.new_ones(size)
         x_st, x_ts = mix(x_s, x_t, lam), mix(x_t, x_s, lam)  # Eq. 1
         q_st, q_ts = mix(y_s, q_t, lam), mix(q_t, y_s, lam)  # Eq. 2
-        x_ss, y_ss = mix_within(x_s, y_s, batch.rng, settings.alpha)
-        x_tt, q_tt = mix_within(x_t, q_t, batch.rng, settings.alpha)
+        x_ss, y_ss = mix_within(x_s, y_s, batch.rng, options.alpha)
+        x_tt, q_tt = mix_within(x_t, q_t, batch.rng, options.alpha)
 
         features = network.encode(torch.cat([x_st, x_ts, x_ss, x_tt]))
         z_st, z_ts, _, _ = features.split(size)
         h_st, h_ts, h_ss, h_tt = network.classify(features).split(size)
 
         terms = {  # weighted as in Eq. 9
-            "source": settings.source_weight * cross_entropy(h_ss, y_ss),  # Eq. 7
-            "target": settings.target_weight * batch.progress * squared_error(h_tt, q_tt),  # Eq. 8
-            "domain": settings.domain_weight * self.discriminator(z_st, z_ts, batch.progress),  # Eq. 6
+            "source": options.source_weight * cross_entropy(h_ss, y_ss),  # Eq. 7
+            "target": options.target_weight * batch.progress * squared_error(h_tt, q_tt),  # Eq. 8
+            "domain": options.domain_weight * self.discriminator(z_st, z_ts, batch.progress),  # Eq. 6
         }
-        if settings.inter_mixup:
+        if options.inter_mixup:
             inter = cross_entropy(h_st, q_st) + squared_error(h_ts, q_ts)  # Eq. 3, both ways
             feature = mse_loss(z_st, mix(z_s, z_t, lam)) + mse_loss(z_ts, mix(z_t, z_s, lam))  # Eq. 4 and 5, both ways
-            terms |= {"inter": settings.inter_weight * inter, "feature": settings.feature_weight * feature}
+            terms |= {"inter": options.inter_weight * inter, "feature": options.feature_weight * feature}
         return terms

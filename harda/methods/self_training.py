@@ -1,29 +1,26 @@
-"""Self-training with target mixup, for calibrating a shipped model when there is no source."""
-
-from collections.abc import Sequence
+"""Self-training: mixup on the survey's guesses for the target, with the source where it is at hand."""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from harda.configs.schema import Settings
 from harda.methods.base import Batch, Method
-from harda.methods.iimt import virtual_labels
-from harda.methods.mixup import mix_within
+from harda.methods.mixup import mix, mix_within, mixing_weights
 from harda.models.network import Network
+
+_ALPHA = 0.4
 
 
 class SelfTraining(Method):
-    """Mixup on virtual labels, and a term that keeps every class in use, as the source's labels once did."""
-
-    def __init__(self, network: Network, settings: Settings, shares: Sequence[float]) -> None:
-        super().__init__(network, settings)
-        self.settings, self.log_shares = settings.iimt, network.mean.new_tensor(shares).log()
+    """With a source, this is Eq. 1 to 3 of IIMT with cross-entropy both ways, at under half the cost of its step."""
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
-        with torch.no_grad():
-            guesses = virtual_labels(network.classify(network.encode(batch.target[0]))[None], self.settings.temperature)
-        x, q = mix_within(batch.target[0], guesses, batch.rng, self.settings.alpha)
-        logits = network.classify(network.encode(x))
-        used = logits.softmax(dim=-1).mean(dim=0) + 1e-8
-        return {"target": cross_entropy(logits, q), "shares": (used * (used.log() - self.log_shares)).sum()}
+        x_s, y_s, x_t, q_t = batch.source, batch.labels, batch.target[0], batch.guesses
+        assert q_t is not None
+        if len(x_s):
+            lam = mixing_weights(batch.rng, _ALPHA, x_s)
+            x = torch.cat([mix(x_s, x_t, lam), mix(x_t, x_s, lam)])
+            q = torch.cat([mix(y_s, q_t, lam), mix(q_t, y_s, lam)])
+        else:
+            x, q = mix_within(x_t, q_t, batch.rng, _ALPHA)
+        return {"guesses": cross_entropy(network.classify(network.encode(x)), q)}

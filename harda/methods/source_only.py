@@ -3,6 +3,7 @@
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from harda.configs.schema import Settings
 from harda.methods.base import Batch, Method
 from harda.models.network import Network
 
@@ -21,3 +22,7 @@ class TargetStats(SourceOnly):
     """The source-only model, given the target's normalisation and batch-norm statistics at the end."""
 
     adapts = True
+
+    @classmethod
+    def phases(cls, settings: Settings) -> list[tuple[type[Method], float]]:
+        return [(SourceOnly, 1.0)]

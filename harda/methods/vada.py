@@ -1,9 +1,11 @@
 """VADA: an adversary, confident target predictions and virtual adversarial training (Shu et al. 2018)."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
@@ -42,10 +44,20 @@ def virtual_adversarial(network: Network, x: Tensor, logits: Tensor, radius: flo
 
 
 class VADA(Method):
+    class Options(Method.Options):
+        """For VADA and DIRT-T. The weights and the radius are those of Shu et al. 2018."""
+
+        domain_weight: NonNegativeFloat = 0.01
+        source_weight: NonNegativeFloat = 1.0  # of the source's virtual adversarial term
+        target_weight: NonNegativeFloat = 0.01  # of the target's entropy and virtual adversarial term
+        radius: PositiveFloat = 3.5  # for an input of 32 x 32 x 3 values; it scales with the root of their number
+        teacher_weight: NonNegativeFloat = 0.01
+        teacher_share: Annotated[float, Field(gt=0, lt=1)] = 0.25  # of the steps, for DIRT-T's second stage
+        teacher_renewal: Annotated[float, Field(gt=0, le=1)] = 1 / 16  # of the steps: 5,000 of the published 80,000
+
     def __init__(self, network: Network, settings: Settings) -> None:
         super().__init__(network, settings)
-        self.settings = settings.vada
-        self.radius = settings.vada.radius * math.sqrt(math.prod(network.input_shape) / _IMAGE_VALUES)
+        self.radius = self.options.radius * math.sqrt(math.prod(network.input_shape) / _IMAGE_VALUES)
         self.discriminator = Discriminator(network.head.in_features)
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
@@ -56,8 +68,8 @@ class VADA(Method):
         source_vat, target_vat = virtual_adversarial(network, x, logits, self.radius, batch.rng).chunk(2)
         return {
             "source": cross_entropy(source_logits, batch.labels),
-            "domain": self.settings.domain_weight * self.discriminator(*features.chunk(2), batch.progress),
-            "source_vat": self.settings.source_weight * source_vat.mean(),
-            "entropy": self.settings.target_weight * entropy(target_logits),
-            "target_vat": self.settings.target_weight * target_vat.mean(),
+            "domain": self.options.domain_weight * self.discriminator(*features.chunk(2), batch.progress),
+            "source_vat": self.options.source_weight * source_vat.mean(),
+            "entropy": self.options.target_weight * entropy(target_logits),
+            "target_vat": self.options.target_weight * target_vat.mean(),
         }

@@ -2,10 +2,13 @@
 
 from harda.registry import find
 
-# A backbone is an nn.Module built from one input's shape, such as (channels, time), that maps a batch of inputs to
-# (batch, features). It may set `batch_size` and `learning_rate`, which are then the defaults for it.
+# A backbone is an nn.Module built from one input's shape, such as (channels, time), and any arguments that a recipe
+# gives it. It maps a batch of inputs to (batch, features). Its class may declare:
+#   batch_size, learning_rate   the defaults for it
+#   side_by_side = True         it is too small to keep several cores busy, and draws nothing from torch's generator
 BACKBONES = {
     "cnn": "harda.models.cnn:CNN",
+    "dense": "harda.models.dense:Dense",
     "deepconvlstm": "harda.models.deepconvlstm:DeepConvLSTM",
     "wifi-small": "harda.models.convnet:WiFiNet",
     "small": "harda.vision.networks:Small",

@@ -1,9 +1,9 @@
-"""The small, fast backbone: three blocks of convolution over time, then the mean over time."""
+"""The small, fast backbone: three blocks of convolution over time, then pooling over time."""
 
 import torch
 from torch import Tensor, nn
 
-from harda.models.network import series_shape
+from harda.models.network import fastest_layout, series_shape
 
 _FEWEST_TO_HALVE = 16  # a short window keeps its few steps
 
@@ -21,8 +21,13 @@ class _PairMax(nn.Module):
 
 
 class CNN(nn.Module):
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    """With `course`, it keeps when things happen: an early and a late mean over time, and the maximum."""
+
+    side_by_side = True
+
+    def __init__(self, shape: tuple[int, ...], course: bool = False) -> None:
         super().__init__()
+        self.course = course
         channels, samples = series_shape(shape)
         layers: list[nn.Module] = []
         taps = 5 if samples > 1 else 1  # on measures with no time, it is a plain dense network
@@ -38,6 +43,12 @@ class CNN(nn.Module):
         self.blocks = nn.Sequential(*layers)
 
     def forward(self, windows: Tensor) -> Tensor:
-        """(batch, channels, time) to (batch, 64)."""
-        features = self.blocks(windows.unsqueeze(2).contiguous(memory_format=torch.channels_last))
-        return nn.functional.adaptive_avg_pool2d(features, 1).flatten(1)
+        """(batch, channels, time) to (batch, 64), or with `course` to (batch, 192)."""
+        features = self.blocks(fastest_layout(windows.unsqueeze(2)))
+        if not self.course:
+            return nn.functional.adaptive_avg_pool2d(features, 1).flatten(1)
+        steps = features.permute(0, 2, 3, 1).flatten(1, 2)  # (batch, time, filters), as it lies in memory
+        count = steps.shape[1]
+        rising = (torch.arange(count, dtype=steps.dtype, device=steps.device) + 0.5) * (2 / count**2)
+        means = torch.stack([rising, 2 / count - rising]) @ steps
+        return torch.cat([means.flatten(1), steps.max(dim=1).values / 2], dim=1)

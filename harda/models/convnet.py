@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from harda.models.network import series_shape
+from harda.models.network import fastest_layout, series_shape
 
 _SUBCARRIERS = 30  # an antenna, on the Intel 5300
 
@@ -32,7 +32,7 @@ class ConvNet(nn.Module):
         self.layers = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten())
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.layers(inputs.contiguous(memory_format=torch.channels_last))
+        return self.layers(fastest_layout(inputs))
 
 
 class WiFiNet(ConvNet):

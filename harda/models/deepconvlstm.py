@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from harda.errors import HardaError
 from harda.models import winograd
-from harda.models.network import series_shape
+from harda.models.network import fastest_layout, series_shape
 
 _LAYERS, _TAPS, _FILTERS, _HIDDEN = 4, 5, 64, 128
 _BYTES_A_PIECE = 2**15  # of input, for each thread
@@ -36,7 +36,12 @@ class DeepConvLSTM(nn.Module):
     def forward(self, windows: Tensor) -> Tensor:
         """(batch, channels, time) to (batch, 128)."""
         if not windows.is_cpu or torch.compiler.is_exporting():
-            return self.lstm(self._convolve(windows))[0][:, -1]
+            steps = self._convolve(windows)
+            if not steps.is_cuda:
+                return self.lstm(steps)[0][:, -1]
+            # Under autocast, cuDNN's LSTM can run in float16 in place of bfloat16, and nothing scales the loss.
+            with torch.autocast("cuda", enabled=False):
+                return self.lstm(steps.float())[0][:, -1]
         bfloat16 = torch.is_autocast_enabled("cpu")
         by_products = self.training and not bfloat16 and winograd.NARROW_CPU
         # With no batch norm, a batch can go through in pieces that stay in the cache.
@@ -56,7 +61,7 @@ class DeepConvLSTM(nn.Module):
         return torch.lstm(gates, (state, state), weights, True, 2, 0.0, self.training, False, True)[0][:, -1]
 
     def _convolve(self, windows: Tensor) -> Tensor:
-        planes = windows.transpose(1, 2).unsqueeze(1).contiguous(memory_format=torch.channels_last)
+        planes = fastest_layout(windows.transpose(1, 2).unsqueeze(1))
         # In channels-last memory this is (batch, time, channels, filters) already, so flattening copies nothing.
         return self.convolutions(planes).permute(0, 2, 3, 1).flatten(2)
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harda.data.windows import WindowArray
+from harda.data.windows import WindowArray, Windows
 from harda.models.network import Network
 
 _VALUES_A_BATCH = 2**19
@@ -29,19 +29,39 @@ def batches(windows: WindowArray, rows: np.ndarray | None = None, most: int = 25
         yield torch.from_numpy(windows[part]).contiguous()
 
 
+@torch.no_grad()
+def embedded(network: Network, windows: WindowArray) -> tuple[np.ndarray, np.ndarray]:
+    """The backbone's features, (windows, features), and the probabilities, (windows, classes)."""
+    keep_freed_memory()
+    features = torch.cat([network.encode(network.standardise(x.to(network.mean.device))) for x in batches(windows)])
+    return features.cpu().numpy(), network.classify(features).softmax(dim=-1).cpu().numpy()
+
+
 class Model(nn.Module):
-    """The weighted mean of the probabilities of one network or more, in float32."""
+    """The weighted mean of the probabilities of one network or more, in float32.
+
+    `turn`, (channels, channels), takes the wearer's axes to those of the source, before anything else.
+    """
 
     weights: Tensor
+    turn: Tensor | None
 
-    def __init__(self, networks: list[Network], weights: np.ndarray | None = None) -> None:
+    def __init__(
+        self, networks: list[Network], weights: np.ndarray | None = None, turn: np.ndarray | None = None
+    ) -> None:
         super().__init__()
         self.networks, self.members = networks, nn.ModuleList(networks)
         shares = np.full(len(networks), 1 / len(networks)) if weights is None else weights
         self.register_buffer("weights", networks[0].mean.new_tensor(shares))
+        self.register_buffer("turn", None if turn is None else networks[0].mean.new_tensor(turn))
         self.eval()
 
+    def turned(self, windows: WindowArray) -> Windows:
+        """The windows as the networks get them."""
+        return Windows.of(windows).turned(None if self.turn is None else self.turn.cpu().numpy())
+
     def forward(self, windows: Tensor) -> Tensor:
+        windows = windows if self.turn is None else self.turn @ windows
         votes = torch.stack([network(windows).softmax(dim=-1) for network in self.members], dim=-1)
         return (votes * self.weights).sum(dim=-1)
 

@@ -1,15 +1,21 @@
 """One network, from raw window to class scores."""
 
 import copy
+import inspect
 from collections.abc import Callable
+from functools import partial
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
+from harda.configs.recipe import Member
+from harda.data.windows import WindowSpec
 from harda.errors import HardaError
-from harda.frontends import Frontend
+from harda.frontends import FRONTENDS, Frontend
+from harda.models import find_backbone
 
-Backbone = nn.Module | Callable[[tuple[int, ...]], nn.Module]
+Backbone = nn.Module | Callable[..., nn.Module]
 
 
 class Network(nn.Module):
@@ -32,10 +38,28 @@ class Network(nn.Module):
         self.register_buffer("spread", torch.ones(per_channel))
         own = copy.deepcopy(backbone) if isinstance(backbone, nn.Module) else backbone(self.input_shape)
         self.backbone = own.float().cpu()
-        for weight in self.backbone.parameters():
-            if weight.ndim == 4:
-                weight.data = weight.data.contiguous(memory_format=torch.channels_last)
         self.head = nn.Linear(_embedding_size(self.backbone, example), classes)
+        self.moved_to(torch.device("cpu"))
+
+    @classmethod
+    def of(cls, member: Member, spec: WindowSpec, classes: int, own: Backbone | None = None) -> Self:
+        """The member's network, with new weights. `own` is its backbone, where that is not one of harda's."""
+        backbone = find_backbone(member.backbone) if own is None else own
+        if member.arguments:
+            try:
+                inspect.signature(backbone).bind(spec.shape, **member.arguments)
+            except TypeError as error:
+                raise HardaError(
+                    f"The recipe's arguments do not fit the backbone {member.backbone}: {error}."
+                ) from None
+            backbone = partial(backbone, **member.arguments)
+        return cls(spec.shape, FRONTENDS[member.frontend](spec), backbone, classes)
+
+    def moved_to(self, device: torch.device) -> Self:
+        for weight in self.to(device).backbone.parameters():
+            if weight.ndim == 4:
+                weight.data = fastest_layout(weight.data)
+        return self
 
     def standardise(self, windows: Tensor) -> Tensor:
         return (self.frontend(windows) - self.mean) / self.spread
@@ -53,6 +77,11 @@ class Network(nn.Module):
 
     def forward(self, windows: Tensor) -> Tensor:
         return self.classify(self.encode(self.standardise(windows)))
+
+
+def fastest_layout(planes: Tensor) -> Tensor:
+    """Channels last in memory, except on MPS, where batch norm's gradient is then wrong (PyTorch's issue 175189)."""
+    return planes.contiguous(memory_format=torch.contiguous_format if planes.is_mps else torch.channels_last)
 
 
 def series_shape(shape: tuple[int, ...]) -> tuple[int, int]:

@@ -12,9 +12,6 @@ from harda.models.network import Network
 
 CPU_OPERATIONS = {"bfloat16": 8e14, "float32": 2e14}  # each about half an hour on two cores
 GPU_OPERATIONS = 1.6e16
-# An IIMT step sends three batches forward, and four forward and back at three times the cost. Every method is given
-# the steps that this allows, so that methods compare at one length.
-METHOD_PASSES, PLAIN_PASSES = 3 + 4 * 3, 3
 _EPOCHS_ALONE, _EPOCHS_TOGETHER = 30, 8  # members make up for each other's short training
 _FEWEST_STEPS, _MOST_STEPS = 300, 20_000
 

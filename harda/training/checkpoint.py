@@ -1,4 +1,4 @@
-"""One network's training state on disk, as safetensors."""
+"""One stage's training state on disk, as safetensors."""
 
 import json
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from torch import nn
 from harda.errors import HardaError
 from harda.files import write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -43,7 +43,9 @@ class Checkpoint:
                 facts, state = json.loads(file.metadata()["harda"]), load_file(self.path)
         except SafetensorError as error:
             raise HardaError(f"{self.path} is damaged. Start again with --force.") from error
-        if (facts["format_version"], facts["fingerprint"]) != (FORMAT_VERSION, self.fingerprint):
+        if facts["format_version"] != FORMAT_VERSION:
+            raise HardaError(f"{self.path} is from another version of harda. Finish it with that one, or use --force.")
+        if facts["fingerprint"] != self.fingerprint:
             raise HardaError(f"{self.path} was made with other data or settings. Start again with --force.")
         modules.load_state_dict(state)
         return History(**facts["history"] | {"restored_seconds": facts["history"]["seconds"]})

@@ -13,13 +13,15 @@ from harda.errors import HardaError
 
 _MOST_SIDE_BY_SIDE = 3  # more threads would only wait for Python's lock
 _ONE_AT_A_TIME = threading.RLock()  # threads share that state, so two fits at once would not repeat
+SEEDING = threading.RLock()  # held from a seed to the draws that need it, where members train side by side
 
 
 def find_device(name: str) -> torch.device:
-    """`auto` is CUDA, else MPS, else the CPU."""
+    """`auto` is CUDA, else the CPU. MPS must be asked for, since harda has never been run on it."""
     counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
     present = [kind for kind, count in counts.items() if count]
-    kind, _, index = (present[0] if name == "auto" else name.lower()).partition(":")
+    usual = "cuda" if counts["cuda"] else "cpu"
+    kind, _, index = (usual if name == "auto" else name.lower()).partition(":")
     if kind not in present or (index and not (index.isdecimal() and int(index) < counts[kind])):
         raise HardaError(f"There is no device {name!r} here. Choose from auto, {', '.join(present)}.")
     return torch.device(kind, int(index)) if index else torch.device(kind)
@@ -39,7 +41,8 @@ def native_precision(device: torch.device) -> str:
 def seed_torch(device: torch.device, rng: np.random.Generator) -> None:
     """Seed what modules draw from: initial weights, dropout and noise. Call it inside `own_torch_state`."""
     seed = int(rng.integers(2**63))
-    torch.default_generator.manual_seed(seed)
+    with SEEDING:
+        torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         with torch.cuda.device(device):
             torch.cuda.manual_seed(seed)

@@ -1,10 +1,8 @@
 """The one training loop."""
 
-import itertools
 import math
 import time
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -12,19 +10,16 @@ from torch import Tensor, nn
 
 from harda.configs.schema import Settings
 from harda.errors import HardaError
-from harda.methods import Batch, Method
+from harda.methods import Method
 from harda.models.ensemble import keep_freed_memory
 from harda.models.network import Network
 from harda.training.checkpoint import Checkpoint, History
+from harda.training.feed import Feed
 from harda.training.hardware import seed_torch
 from harda.training.optimiser import AdamW
 
 _WARM_UP = 0.15
 _STEPS_BETWEEN_CHECKS = 10  # reading a loss waits for the GPU, so it is not done at every step
-
-
-class Batches(Protocol):
-    def batch(self, step: int, rng: np.random.Generator) -> Batch: ...
 
 
 def learning_rate_factor(step: int, steps: int) -> float:
@@ -38,7 +33,7 @@ def learning_rate_factor(step: int, steps: int) -> float:
 def train(
     network: Network,
     method: Method,
-    feed: Batches,
+    feed: Feed,
     settings: Settings,
     seed: tuple[int, ...],
     checkpoint: Checkpoint | None,
@@ -51,7 +46,6 @@ def train(
     history = checkpoint.restore(modules) if checkpoint else History()
     report(history.step)
     keep_freed_memory()
-    stages = list(itertools.pairwise([0, *method.restarts, settings.steps]))
     unread: list[dict[str, Tensor]] = []
     saved = time.monotonic()
     began = saved - history.seconds
@@ -61,10 +55,7 @@ def train(
         seed_torch(device, rng)
         terms = method.losses(network, feed.batch(step, rng))
         torch.stack(list(terms.values())).sum().backward()
-        first, stop = next((first, stop) for first, stop in stages if first <= step < stop)
-        if step == first:
-            optimiser.restart()
-        optimiser.step(settings.learning_rate * learning_rate_factor(step - first, stop - first))
+        optimiser.step(settings.learning_rate * learning_rate_factor(step, settings.steps))
 
         unread.append({name: term.detach() for name, term in terms.items()})
         now = time.monotonic()

@@ -25,10 +25,6 @@ class AdamW(nn.Module):
             for name, tensor in zip(("mean", "square", "steps"), state, strict=True):
                 self.register_buffer(f"{name}{index}", tensor)
 
-    def restart(self) -> None:
-        for tensor in self.buffers():
-            tensor.zero_()
-
     @torch.no_grad()
     def step(self, learning_rate: float) -> None:
         """Move each weight that has a gradient, and drop the gradients."""

@@ -8,6 +8,7 @@ import pytest
 import torch
 from distributed import Client, LocalCluster
 
+from harda import Adapter
 from harda.configs import PRESETS
 from harda.configs.benchmark import find_benchmark
 
@@ -104,6 +105,47 @@ def test_own_classes_run_a_failure_is_reported_and_only_what_changed_runs_again(
     Path("mine/own.py").write_text(OWN + "# edited")
     harda("benchmark mine/table.toml --seeds 1", fails=True)
     assert len(Path("steps.log").read_text()) == 6 * 6
+
+
+def test_rows_share_their_settings_unless_they_say_otherwise_and_the_table_shows_it(dataset, harda):
+    Path("own.py").write_text(OWN.replace("Plain(Method):", "Plain(Method):\n    adapts, views = False, 0"))
+    Path("mine.toml").write_text("seeds = 1\npairs = ['a>b']\nmethods = ['own.py:Plain', 'forest', 'default']")
+    harda("benchmark mine.toml --steps 20")
+    cells = pd.read_csv("results/mine/cells.csv").set_index("method")["macro_f1"]
+    assert list(cells.index) == ["majority", "source-only", "own.py:Plain", "forest", "no-target", "default"]
+    assert cells["own.py:Plain"] == cells["source-only"]
+    run = json.loads(harda("adapt --source a --target b --steps 20 --json").out)["scores"]
+    assert [cells["no-target"], cells["default"]] == pytest.approx(
+        [run[key]["macro_f1"] for key in ("source_only", "adapted")]
+    )
+    lines = Path("results/mine/table.md").read_text().splitlines()
+    assert [line.split()[1] for line in lines if line.endswith("| recipe auto |")] == ["no-target", "default"]
+
+
+def test_the_forest_learns_from_the_source_alone(store, arrays, waves, harda):
+    arrays["x"][90:180] = waves(90, seed=5)[0]
+    store(arrays)
+    write('"forest"')
+    harda("benchmark mine/table.toml --seeds 1 --methods forest")
+    assert pd.read_csv("results/table/cells.csv").set_index(["method", "pair"]).loc[("forest", "a>b"), "macro_f1"] > 0.9
+
+
+def test_a_mix_changes_what_is_adapted_to_and_not_what_is_scored(store, arrays, harda, monkeypatch):
+    arrays["x"][arrays["y"] == "mid"] *= 0.1
+    dataset, targets, fit = store(arrays), [], Adapter.fit
+    monkeypatch.setattr(
+        Adapter, "fit", lambda self, *given, **more: targets.append(given[2]) or fit(self, *given, **more)
+    )
+    Path("mine.toml").write_text("seeds = 1\npairs = ['a>c']\nmethods = ['target-stats']")
+    for mix in ("half", "idle"):
+        assert "all its test windows" in harda(f"benchmark mine.toml --steps 2 --target-mix {mix}").out
+        assert pd.read_csv(f"results/mine-{mix}/cells.csv")["accuracy"][0] == pytest.approx(1 / 3)
+    half, idle = (np.asarray(each).std(axis=2).mean(axis=1) for each in targets[1::2])
+    assert (len(half), half.min() > 1) == (40, True)  # fast and slow
+    assert (len(idle), np.mean(idle < 1)) == (200, 0.8)
+    assert len(np.unique(idle)) == 200
+    assert not np.array_equal(targets[0], dataset.windows("c", "train"))  # ready-made windows are shuffled
+    assert "'idle' or 'half'" in harda("benchmark mine.toml --target-mix calm", fails=True).err
 
 
 def test_a_dask_cluster_gives_the_same_table(dataset, harda):

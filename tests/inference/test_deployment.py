@@ -72,7 +72,7 @@ def test_onnx_agrees_at_any_batch_size(model):
     assert (facts["window"], facts["stride"], facts["rate_hz"]) == (LENGTH, STRIDE, RATE)
 
 
-@pytest.mark.parametrize("backbone", sorted(BACKBONES.keys() - {backbone for backbone, _ in KINDS}))
+@pytest.mark.parametrize("backbone", sorted(BACKBONES.keys() - {"dense", *(backbone for backbone, _ in KINDS)}))
 def test_onnx_agrees_for_the_image_backbones(backbone):
     images = np.random.default_rng(0).uniform(0, 255, (64, 3, 8, 8)).astype(np.float32)
     model = Adapter(backbone=backbone, modality="image", steps=1, batch_size=4).fit(images, np.arange(64) % 2)

@@ -6,7 +6,8 @@ from torch import nn
 import harda
 from harda.models import find_backbone
 from harda.models.network import Network
-from harda.training.budget import METHOD_PASSES, forward_operations, operations, plan
+from harda.training.budget import forward_operations, operations, plan
+from harda.training.stages import ByMethod
 
 
 @pytest.mark.parametrize("backbone", ["cnn", "deepconvlstm", "wifi-small"])
@@ -23,7 +24,7 @@ def test_deepconvlstm_has_its_published_size_and_cost():
     assert network.backbone.convolutions(torch.zeros(1, 1, 24, 113)).shape == (1, 64, 8, 113)
     assert (network.backbone.lstm.input_size, network.head.in_features) == (7232, 128)
     assert forward_operations(network) == pytest.approx(230e6, rel=0.02)
-    cost = METHOD_PASSES * 64 * forward_operations(network)
+    cost = ByMethod.passes * 64 * forward_operations(network)
     hardware = [("cpu", "float32"), ("cpu", "bfloat16"), ("cuda", "bfloat16")]
     steps = [plan([cost], 14_292, 64, operations(torch.device(kind), name), None, None)[1] for kind, name in hardware]
     assert 500 < steps[0] < steps[1] < steps[2]

@@ -1,5 +1,7 @@
 """Files that a released harda wrote, from simulated signals. Every later one must open them: never write them anew."""
 
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +24,24 @@ def test_a_data_set_and_a_model_of_format_1_give_what_they_gave():
     np.testing.assert_allclose(model.predict_proba(windows), expected["probabilities"], atol=1e-4)
 
 
-@pytest.mark.parametrize("name", FRONTENDS)
+@pytest.mark.parametrize("name", sorted(FRONTENDS.keys() & set(np.load(FORMAT_1 / "expected.npz"))))
 def test_a_front_end_computes_what_it_did_when_released(name):
     expected = np.load(FORMAT_1 / "expected.npz")
     windows = torch.from_numpy(expected["windows"])
     frontend = FRONTENDS[name](WindowSpec(shape=(6, 64), channels=IMU_CHANNELS, rate_hz=100))
     frontend.fit(windows)
     np.testing.assert_allclose(frontend(windows)[0], expected[name], atol=1e-3)
+
+
+def test_the_baseline_of_a_run_of_format_1_is_called_a_plain_network(harda):
+    Path("run").mkdir()
+    for name in ("model", "source_only"):
+        shutil.copy(FORMAT_1 / "model.safetensors", f"run/{name}.safetensors")
+    scores = {"weighted_f1": 0.5, "macro_f1": 0.5, "accuracy": 0.5, "f1_without_null": 0.5}
+    Path("run/metrics.json").write_text(json.dumps({"format_version": 1, "scores": {"source_only": scores}}))
+    assert "source only (one plain network)" in harda("inspect run").out
+    harda("calibrate run --target b --out calibrated", FORMAT_1 / "set.h5")
+    for run in ("run", "calibrated"):
+        out = harda(f"evaluate {run} --target b --data", FORMAT_1 / "set.h5").out
+        assert "source only (one plain network)" in out
+    assert "verdict" not in json.loads(harda("evaluate run --target b --json --data", FORMAT_1 / "set.h5").out)

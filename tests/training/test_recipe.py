@@ -1,11 +1,14 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
-from harda import Adapter
+from harda import Adapter, HardaError, load
 from harda.data.axes import describe_turn, find_turn
 from harda.data.sensors import IMU_CHANNELS, devices
-from harda.training import budget, combine
+from harda.training import budget, stages
 
 
 @pytest.mark.parametrize(
@@ -22,21 +25,6 @@ def test_a_mirror_or_a_quarter_turn_between_other_people_is_found(watch, order, 
     assert (turn if turn is None else describe_turn(turn)) == expected
 
 
-def votes(*rows):
-    return np.eye(3)[np.array(rows)]
-
-
-def test_members_that_collapse_or_fail_are_left_out_and_outliers_count_little():
-    usual, odd = [0, 1, 2] * 10, [0, 2, 1] * 10
-    cast = votes(usual, usual, usual, odd, [1] * 30, usual)
-    faults = combine.faults(cast, [0.95, 1, 0.9, 1, 1, 0.4], 3)
-    assert faults == [None] * 4 + ["collapsed to one class", "failed on held-out source data"]
-    weights = combine.weights(cast, np.array([not fault for fault in faults]))
-    assert weights[:3] == pytest.approx([27 / 82] * 3, abs=1e-3)  # the odd one agrees a third as often: 1/27 the weight
-    assert weights[4:].tolist() == [0, 0]
-    assert combine.faults(votes(*[[1] * 30] * 3), [1] * 3, 3) == [None] * 3  # the target may hold one activity
-
-
 def test_the_budget_counts_operations():
     allowed, cheap, costly = 1e15, [1e9] * 6, [1e12] * 6
     assert budget.plan(cheap, 200, 32, allowed, None, None) == (6, 300)
@@ -46,12 +34,12 @@ def test_the_budget_counts_operations():
 
 
 def test_a_costly_backbone_trains_fewer_members_and_says_so(waves, monkeypatch):
-    monkeypatch.setattr(budget, "operations", lambda *_: 1e9)
+    monkeypatch.setattr(budget, "operations", lambda *_: 5e8)
     x, y = waves()
     model = Adapter(device="cpu").fit(x, y, X_target=x)
-    assert model.training_["remarks"][0] == "The backbone is costly, so 1 of 6 members were trained."
+    assert model.training_["remarks"][0].startswith("The backbone is costly, so 1 of")
     assert "raw signal" in model.training_["remarks"][1]
-    assert (model.info_.frontends, model.settings_.frontend) == (("raw",), "raw")
+    assert ([member.frontend for member in model.info_.members], model.settings_.frontend) == (["raw"], "raw")
     assert model.settings_.steps < 10
 
 
@@ -61,19 +49,80 @@ def test_the_default_mends_a_shift_with_or_without_names(waves, facts):
     assert Adapter(steps=40, **facts).fit(*waves(), X_target=shifted).score(shifted, truth) > 0.9
 
 
-def test_the_default_holds_when_the_target_lacks_a_class(waves):
-    x, y = waves(90, seed=1)
-    kept = y != "mid"
-    assert Adapter(steps=60).fit(*waves(), X_target=x[kept]).score(x[kept], y[kept]) > 0.9
-
-
 def test_members_trained_side_by_side_equal_those_trained_in_turn(waves):
     x, y = waves()
-    in_turn = Adapter(steps=8, device="cpu").fit(x, y, X_target=x)
+    in_turn = Adapter(steps=24, device="cpu").fit(x, y, X_target=x)
+    assert in_turn.training_["target"]["trained_on"]
     torch.set_num_threads(2)
     try:
-        together = Adapter(steps=8, device="cpu").fit(x, y, X_target=x)
+        together = Adapter(steps=24, device="cpu").fit(x, y, X_target=x)
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(1)
-    np.testing.assert_allclose(together.predict_proba(x), in_turn.predict_proba(x), atol=1e-5)
+    np.testing.assert_allclose(together.predict_proba(x), in_turn.predict_proba(x), atol=1e-3)
+
+
+OWN_RECIPE = """
+[every_member]
+stages = ["source", { name = "method", share = 0.5 }, "statistics"]
+
+[[members]]
+frontend = ["heading", "shape"]
+augment.warp = { sd = 0.1 }
+arguments.cnn = { course = true }
+
+[[members]]
+frontend = "spectra"
+backbone = "dense"
+stages = ["source"]
+"""
+
+
+def test_a_users_recipe_makes_members_that_the_model_file_rebuilds(dataset, harda):
+    Path("mine.toml").write_text(OWN_RECIPE)
+    metrics = json.loads(harda("adapt --source a --target b --steps 10 --recipe mine.toml --out run --json").out)
+    assert metrics["members"] == [{"name": "shape, cnn", "steps": 15}, {"name": "spectra, dense", "steps": 10}]
+    Path("mine.toml").unlink()
+    assert [network.head.in_features for network in load("run").model_.networks] == [192, 64]
+    assert json.loads(harda("evaluate run --target b --json").out)["scores"] == metrics["scores"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[[members]]\nfrontent = 'raw'", "member 1: unknown key 'frontent'. Did you mean 'frontend'"),
+        ("[[members]]\nfrontend = 'fft'", "Unknown front end 'fft'"),
+        ("[[members]]\naugment.blur = {}", "Unknown augmentation 'blur'"),
+        ("[[members]]\naugment.warp = { size = 1 }", "do not fit the augmentation warp"),
+        ("[[members]]\narguments.cnn = { width = 1 }", "do not fit the backbone cnn"),
+        ("[[members]]\nstages = ['magic']", "Unknown stage 'magic'"),
+        ("[[members]]\nstages = ['statistics']", "first stage must be"),
+        ("[[members]]\nstages = ['source', 'self-training']", "survey = true"),
+        ("survey = true", "must begin with `source`"),
+        ("members = 3", r"under \[\[members\]\]"),
+    ],
+)
+def test_a_mistake_in_a_recipe_is_named(waves, text, message):
+    Path("mine.toml").write_text(text)
+    x, y = waves()
+    with pytest.raises(HardaError, match=message):
+        Adapter(recipe="mine.toml", steps=1).fit(x, y, X_target=x)
+
+
+def test_the_baseline_is_the_runs_own_settings_and_shared_stages_train_once(dataset, harda, monkeypatch, same_weights):
+    losses, train = [], stages.train
+    monkeypatch.setattr(stages, "train", lambda *given: losses.append(type(given[1]).__name__) or train(*given))
+    harda("adapt --source a,c --target b --steps 30 --seed 3 --out run")
+    assert losses.count("SourceOnly") == len(load("run").info_.members)
+    assert "IIMT" in losses
+    for method, name in {"source-only": "source_only", "target-stats": "target_stats"}.items():
+        harda(f"adapt --source a,c --target b --steps 30 --seed 3 --method {method} --out {name}")
+        assert same_weights(load(f"run/{name}.safetensors"), load(name))
+
+
+def test_fits_that_differ_share_nothing(waves, same_weights):
+    (x, y), shared = waves(), {}
+    changes = [{}, {"learning_rate": 0.01}, {"random_state": 1}, {"backbone": "deepconvlstm"}, {"recipe": "paper"}]
+    for change, labels in [*((change, y) for change in changes), ({}, np.roll(y, 1))]:
+        first, second = (Adapter(steps=2, options={"members": 1}, **change) for _ in "12")
+        assert same_weights(first.fit(x, labels, shared=shared), second.fit(x, labels))

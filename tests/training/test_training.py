@@ -12,6 +12,7 @@ from torch import nn
 
 from harda import Adapter, HardaError, load
 from harda.methods import Method
+from harda.training.hardware import find_device
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
@@ -74,12 +75,14 @@ def test_resuming_skips_the_steps_that_were_done_and_refuses_other_data(waves, s
 
 @pytest.mark.parametrize("change", ["shuffle", "remove", "rename"])
 def test_the_targets_labels_cannot_change_the_weights(store, arrays, harda, change):
+    Path("two.toml").write_text("members = 2")
     store(arrays, "labelled.h5")
     y, target = arrays["y"].copy(), arrays["domain"] == "b"
     y[target] = {"shuffle": np.random.default_rng(0).permutation(y[target]), "remove": "", "rename": "aaa"}[change]
     store(arrays | {"y": y}, "changed.h5")
     for name in ("labelled", "changed"):
-        out = harda(f"adapt --source a --target b --steps 12 --data {name}.h5 --out {name}").out
+        out = harda(f"adapt --source a --target b --steps 30 --config two.toml --data {name}.h5 --out {name}").out
+    assert load("changed").training_["target"]["trained_on"]  # or no stage would have been there to leak into
     assert Path("labelled/model.safetensors").read_bytes() == Path("changed/model.safetensors").read_bytes()
     assert ("scores" in json.loads(Path("changed/metrics.json").read_text())) == (change == "shuffle")
     assert ("no score" in out) == (change != "shuffle")
@@ -87,7 +90,7 @@ def test_the_targets_labels_cannot_change_the_weights(store, arrays, harda, chan
 
 def test_source_only_sees_nothing_of_the_target_and_target_stats_only_its_statistics(dataset, harda, same_weights):
     for target in "bc":
-        harda(f"adapt --source a --target {target} --steps 5 --out {target}")
+        harda(f"adapt --source a --target {target} --steps 5 --recipe paper --out {target}")
     harda("adapt --source a --target b --steps 5 --out stats --method target-stats --recipe paper")
     assert same_weights(load("b/source_only.safetensors"), load("c/source_only.safetensors"))
     assert same_weights(load("b/target_stats.safetensors"), load("stats"))
@@ -114,6 +117,22 @@ def test_each_of_several_sources_is_standardised_by_itself(waves):
     assert torch.cat(seen).std(dim=2).min() > 0.5
 
 
+def test_with_no_target_several_sources_suit_both_their_common_statistics_and_a_wearers_own(waves, same_weights):
+    (near, y), (far, _) = waves(), waves(gain=0.5, offset=2)
+    x, domains = np.concatenate([near, far]), ["near"] * 60 + ["far"] * 60
+    pooled, apart = (Adapter(recipe="paper", steps=80).fit(x, np.tile(y, 2), domains=each) for each in (None, domains))
+    new, truth = waves(seed=1, gain=0.5, offset=-2)
+    assert not same_weights(pooled, apart)
+    assert apart.score(x, np.tile(y, 2)) > 0.9
+    assert apart.with_target_statistics(new).score(new, truth) > 0.9
+
+
+def test_mps_is_taken_only_when_asked(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert (find_device("auto").type, find_device("mps").type) == ("cpu", "mps")
+
+
 def test_a_loss_that_is_not_finite_stops_the_run_and_is_named(waves):
     class Broken(Method):
         def losses(self, network, batch):
@@ -137,6 +156,6 @@ def test_training_on_an_accelerator(waves, device, backbone):
     if not getattr(torch, device).is_available():
         pytest.skip(f"no {device} device")
     x, y = waves()
-    model = Adapter(backbone=backbone, steps=60).fit(x, y, X_target=x, checkpoints="state")
+    model = Adapter(backbone=backbone, steps=60, device=device).fit(x, y, X_target=x, checkpoints="state")
     assert model.training_["device"] == device
     assert model.score(x, y) > 0.8

@@ -1,0 +1,79 @@
+"""The schema of a recipe: which networks a model has, and the stages that each goes through."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
+
+from harda.configs import PRESETS, check, read_toml
+from harda.configs.schema import Modality, Names, Strict
+from harda.errors import HardaError
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+Augmentations = dict[str, dict[str, float | int | bool]]  # by name and in order, each with its arguments
+
+_BY_MODALITY: dict[str, dict[Modality | None, str]] = {
+    "auto": {None: "worn", "imu": "worn", "csi": "wifi", "image": "images"},
+    "paper": {None: "paper", "imu": "paper", "csi": "paper-wifi", "image": "images"},
+}
+
+
+class Diet(Strict):
+    """How a member's batches are made."""
+
+    augment: Augmentations = {}  # noqa: RUF012 (pydantic copies it)
+    balance: NonNegativeFloat = 0.0  # a source window is drawn in proportion to its class's size to the minus this
+    smoothing: Share = 0.0  # of each label, the share that is spread over all classes
+    dropout: Share = 0.0  # of the standardised inputs, the share that is set to zero
+    copies: NonNegativeInt = 0  # for a costly front end: this many augmented copies are made once, and drawn from
+
+
+class Member(Diet):
+    """One network of a model. A model file stores this, and rebuilds the network from it."""
+
+    frontend: str = "raw"
+    backbone: str = "cnn"
+    arguments: dict[str, Any] = {}  # noqa: RUF012 (the backbone's)
+
+    @property
+    def name(self) -> str:
+        return f"{self.frontend}, {self.backbone}"
+
+
+class Entry(Diet):
+    """A member as a recipe writes it, before the windows and the run's settings are known."""
+
+    frontend: Names = ("raw",)  # the first that suits the windows; if none does, the member is left out
+    backbone: str | None = None  # in place of the run's
+    arguments: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (for each backbone that the member may get, by its name)
+    stages: tuple[str | dict[str, Any], ...] = Field(("method", "statistics"), min_length=1)
+
+
+class Recipe(Strict):
+    members: tuple[Entry, ...] = Field(min_length=1)  # the most useful first
+    survey: bool = False  # look at the target first, and take from it only what is safe; otherwise take all of it
+
+
+def is_own_recipe(name: str) -> bool:
+    return name.lower().endswith(".toml")
+
+
+def find_recipe(name: str, modality: Modality | None) -> Recipe:
+    """`auto` or `paper` for this modality, or a user's TOML file."""
+    if is_own_recipe(name):
+        return read_recipe(Path(name))
+    if name not in _BY_MODALITY:
+        raise HardaError(f"Unknown recipe {name!r}. Choose from {', '.join(_BY_MODALITY)}, or give a TOML file.")
+    return read_recipe(PRESETS / "recipes" / f"{_BY_MODALITY[name][modality]}.toml")
+
+
+def read_recipe(path: Path) -> Recipe:
+    """The table `every_member` holds the keys that a member does not give itself."""
+    if not path.is_file():
+        raise HardaError(f"There is no recipe file {path}.")
+    values = read_toml(path)
+    common, members = values.pop("every_member", {}), values.get("members", [{}])
+    if not (isinstance(members, list) and all(isinstance(each, dict) for each in [common, *members])):
+        raise HardaError(f"{path}: write each member under [[members]], and what they share under [every_member].")
+    entries = [check(Entry, common | each, f"{path}, member {number}") for number, each in enumerate(members, 1)]
+    return check(Recipe, values | {"members": entries}, path)

@@ -1,0 +1,147 @@
+"""A plan says which networks a model has and what happens to each. Every way of making a model is one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from harda.augment import augmentations
+from harda.configs import PRESETS
+from harda.configs.recipe import Diet, Entry, Member, find_recipe, read_recipe
+from harda.configs.schema import Settings
+from harda.errors import HardaError
+from harda.frontends import FRONTENDS
+from harda.methods import Method
+from harda.models import BACKBONES
+from harda.models.ensemble import Model
+from harda.models.network import Network
+from harda.training import budget
+from harda.training.domains import Job
+from harda.training.hardware import find_device, native_precision, own_torch_state
+from harda.training.stages import Stage, Statistics, find_stage
+
+
+@dataclass(frozen=True)
+class Track:
+    member: Member
+    stages: tuple[Stage, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    title: str
+    tracks: tuple[Track, ...]
+    settings: Settings  # with nothing left to choose
+    survey: bool = False
+    start: Model | None = None  # whose networks the tracks begin with, in place of new ones
+    remarks: tuple[str, ...] = ()
+
+
+def training_plan(job: Job, settings: Settings, method: type[Method]) -> Plan:
+    """The recipe, for this method. Members and lengths depend on neither the method nor the target."""
+    recipe, device = find_recipe(settings.recipe, job.spec.modality), find_device(settings.device)
+    with own_torch_state(device):
+        tracks, settled = _settled(recipe.members, job, settings, device)
+    assert settled.members
+    remarks = []
+    if settled.members < len(tracks) and not settings.members:
+        remarks.append(f"The backbone is costly, so {settled.members} of {len(tracks)} members were trained.")
+    if settled.frontend != settings.frontend:
+        remarks.append("To afford more steps, it takes the raw signal, with no front end.")
+    tracks = [replace(track, stages=_for_method(track.stages, method, settled)) for track in tracks[: settled.members]]
+    survey = recipe.survey and method.adapts and method.views > 0
+    if survey and all(track.stages[0].takes != "nothing" for track in tracks):
+        raise HardaError(f"The recipe {settings.recipe} surveys the target, so a member must begin with `source`.")
+    return Plan(settled.method, tuple(tracks), settled, survey, remarks=tuple(remarks))
+
+
+def statistics_plan(model: Model, members: Sequence[Member], settings: Settings) -> Plan:
+    """The model with all of the target's statistics: a baseline, which nothing guards."""
+    return Plan("statistics", tuple(Track(member, (Statistics(),)) for member in members), settings, start=model)
+
+
+def shipped_plan(name: str, model: Model, members: Sequence[Member], settings: Settings) -> Plan:
+    """The stages of one of harda's recipes, for each member of a model that has been trained."""
+    recipe = read_recipe(Path(PRESETS, "recipes", f"{name}.toml"))
+    stages = tuple(map(find_stage, recipe.members[0].stages))
+    settings = settings.model_copy(update={"precision": native_precision(find_device(settings.device))})
+    return Plan(name, tuple(Track(member, stages) for member in members), settings, recipe.survey, model)
+
+
+def new_network(member: Member, job: Job, settings: Settings) -> Network:
+    own = job.backbone if member.backbone == settings.backbone else None
+    return Network.of(member, job.spec, len(job.classes), own)
+
+
+def _for_method(stages: Sequence[Stage], method: type[Method], settings: Settings) -> tuple[Stage, ...]:
+    offered = {"nothing": True, "statistics": method.adapts, "windows": method.views > 0}
+    chosen: list[Stage] = []
+    for stage in stages:
+        chosen += [each for each in stage.for_method(method, settings, not chosen) if offered[each.takes]]
+    if not (chosen and chosen[0].steps(settings)):
+        raise HardaError(f"In the recipe {settings.recipe}, each member's first stage must be `source` or `method`.")
+    return tuple(chosen)
+
+
+def _settled(
+    entries: Sequence[Entry], job: Job, settings: Settings, device: torch.device
+) -> tuple[list[Track], Settings]:
+    """The tracks as the recipe writes them, and settings that fill in what the user left open."""
+    assert job.source
+    tracks = _tracks(entries, job, settings)
+    networks = [new_network(track.member, job, settings) for track in tracks]
+    batch_size = settings.batch_size or getattr(networks[0].backbone, "batch_size", 32)
+    nominal = settings.model_copy(update={"steps": 1000})
+    costs = [
+        sum(stage.passes * stage.steps(nominal) / 1000 for stage in track.stages)
+        * batch_size
+        * budget.forward_operations(network)
+        for track, network in zip(tracks, networks, strict=True)
+    ]
+    precision = native_precision(device) if settings.precision == "auto" else settings.precision
+    limits = len(job.source.windows), batch_size, budget.operations(device, precision)
+    first = networks[0].frontend
+    if first.widens and not settings.frontend and not budget.affordable(costs, *limits):
+        return _settled(entries, job, settings.model_copy(update={"frontend": "raw"}), device)
+    count, steps = budget.plan(costs, *limits, settings.steps, settings.members)
+    chosen = {
+        "batch_size": batch_size,
+        "learning_rate": settings.learning_rate or getattr(networks[0].backbone, "learning_rate", 2e-3),
+        "members": count,
+        "steps": steps,
+        "precision": precision,
+    }
+    return tracks, settings.model_copy(update=chosen)
+
+
+def _tracks(entries: Sequence[Entry], job: Job, settings: Settings) -> list[Track]:
+    # A backbone that is given as a module was built for the raw windows.
+    forced = settings.frontend or ("raw" if isinstance(job.backbone, nn.Module) else None)
+    tracks = []
+    for entry in entries:
+        frontend = _first_suited((forced,) if forced else entry.frontend, job)
+        if frontend is None:
+            continue
+        if entry.backbone not in (None, *BACKBONES):
+            raise HardaError(f"A recipe's backbone is one of {', '.join(BACKBONES)}, and not {entry.backbone!r}.")
+        # A member's own backbone was chosen for its own front end.
+        backbone = entry.backbone if entry.backbone and frontend in entry.frontend else str(settings.backbone)
+        diet = entry.model_dump(include=set(Diet.model_fields))
+        if settings.flip and job.spec.modality == "image":
+            diet["augment"] |= {"flip": {}}
+        member = Member(frontend=frontend, backbone=backbone, arguments=entry.arguments.get(backbone, {}), **diet)
+        augmentations(member.augment, job.spec)  # so that a mistake is named before any training
+        tracks.append(Track(member, tuple(map(find_stage, entry.stages))))
+    if not tracks and forced:
+        raise HardaError(f"The front end {forced!r} does not suit these windows. Leave `frontend` out.")
+    if not tracks:
+        raise HardaError(f"No front end of the recipe {settings.recipe} suits these windows. Add `raw` to a member's.")
+    return tracks
+
+
+def _first_suited(names: Sequence[str], job: Job) -> str | None:
+    for name in sorted(set(names) - FRONTENDS.keys()):
+        raise HardaError(f"Unknown front end {name!r}. Choose from {', '.join(FRONTENDS)}.")
+    return next((name for name in names if FRONTENDS[name].suits(job.spec)), None)

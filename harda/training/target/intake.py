@@ -1,0 +1,144 @@
+"""A survey of the target by the model so far, and what may therefore be taken from it.
+
+Statistics, adversaries and virtual labels all assume that the target holds the source's mix of activities. A real
+recording is mostly rest, or lacks half of them. So its windows are drawn to even out what is there, and training on it
+is allowed only where most activities are found.
+"""
+
+import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from harda.data.windows import WindowArray, Windows, follows
+from harda.models.ensemble import Model, embedded
+from harda.training.domains import Job
+from harda.training.statistics import shift_statistics
+from harda.training.target.guesses import Neighbours, refined
+from harda.training.target.thinning import even_chances
+from harda.training.target.turning import confirmed_turn
+
+_MOST_WINDOWS, _RUN = 8192, 16  # a longer target is sampled in runs of neighbours
+_FEWEST_WINDOWS = 30
+_ENOUGH = 0.25  # of its expected share: a class that has this much counts as wholly found
+_COMPLETE = 0.76  # of the classes: above three in four, and below five in six
+_SHARE_WARY, _SHARE_PARTIAL, _SHARE_COMPLETE = 0.1, 0.25, 0.5  # of the way to the target's statistics
+
+
+@dataclass(frozen=True)
+class Intake:
+    """What stages may take from the target. By default that is all of it, as it comes."""
+
+    windows: WindowArray  # with the source's axes
+    turn: np.ndarray | None = None  # which gave them those
+    chances: np.ndarray | None = None  # (windows,): of being drawn
+    guesses: np.ndarray | None = None  # (windows, classes)
+    share: float = 1.0  # how far a network's statistics may move towards the target's
+    trains: bool = True  # whether a loss may see the windows
+    findings: dict[str, Any] = field(default_factory=dict)  # for metrics.json
+    remarks: tuple[str, ...] = ()
+
+
+def survey(model: Model, job: Job) -> Intake:
+    assert job.target
+    windows, linked = _sample(model.turned(job.target.windows), follows(job.target.windows, job.spec.stride))
+    expected = np.sqrt(job.shares) / np.sqrt(job.shares).sum()  # between the source's shares and equal ones
+    chances = even_chances(*_look(model, windows), expected)
+    turn, turned = confirmed_turn(model, job, windows, chances)
+    if turn is not None:
+        windows = windows.turned(turn)
+        chances = even_chances(*_look(model, windows), expected)
+
+    # With part of the target's statistics, the model tells its activities apart far better, but also spreads them over
+    # classes that are not there. So it looks twice: with a little of them, and with more.
+    wary = _look(_moved(model, windows, chances, _SHARE_WARY), windows)[1]
+    features, probabilities = _look(_moved(model, windows, chances, _SHARE_COMPLETE), windows)
+    neighbours = Neighbours(features, linked)
+    answers, bolder = (neighbours.spread(each).argmax(axis=1) for each in (wary, probabilities))
+    surely, perhaps = (_found(each, chances, expected) for each in (answers, bolder))
+    found = (surely + perhaps) / 2
+
+    complete = found.mean() > _COMPLETE and len(windows) >= _FEWEST_WINDOWS
+    share = _SHARE_COMPLETE if complete else _partial_share(surely, len(windows))
+    guesses = refined(probabilities, neighbours, chances, expected) if complete else None
+    counts = np.bincount(answers, minlength=len(expected))
+    findings = {
+        "shares": dict(zip(job.classes, (counts / counts.sum()).round(3).tolist(), strict=True)),
+        "absent": [
+            name for name, each, count in zip(job.classes, found, counts, strict=True) if _absent(each, count, counts)
+        ],
+        "found": round(float(found.mean()), 3),
+        "evenness": round(float(1 / np.square(chances).sum() / len(chances)), 3),
+        "turned": turned,
+        "statistics_share": round(share, 3),
+        "trained_on": bool(complete),
+    }
+    return Intake(windows, turn, chances, guesses, share, bool(complete), findings, _remarks(findings, len(windows)))
+
+
+def _moved(model: Model, windows: Windows, chances: np.ndarray, share: float) -> Model:
+    moved = copy.deepcopy(model)
+    for network in moved.networks:
+        shift_statistics(network, windows, chances, share)
+    return moved
+
+
+def _found(answers: np.ndarray, chances: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """For each class, from 0 to 1, how far the target seems to hold it."""
+    return np.minimum(np.bincount(answers, chances, len(expected)) / (_ENOUGH * expected), 1)
+
+
+def _absent(found: float, count: int, counts: np.ndarray) -> bool:
+    return found < 0.5 and count < 0.1 * np.median(counts[counts > 0]) + 1
+
+
+def _sample(windows: Windows, linked: np.ndarray) -> tuple[Windows, np.ndarray]:
+    """At most so many windows from all over, and for each whether it follows the one before it in time."""
+    if len(windows) <= _MOST_WINDOWS:
+        return windows, linked
+    firsts = np.linspace(0, len(windows) - _RUN, _MOST_WINDOWS // _RUN).astype(int)
+    rows = (firsts[:, None] + np.arange(_RUN)).ravel()
+    return windows.select(rows), linked[rows] & (np.diff(rows, prepend=-2) == 1)
+
+
+def _look(model: Model, windows: Windows) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each member's features, and the model's probabilities."""
+    features, votes = zip(*(embedded(network, windows) for network in model.networks), strict=True)
+    return list(features), np.tensordot(model.weights.cpu().numpy(), np.stack(votes), 1)
+
+
+def _partial_share(found: np.ndarray, windows: int) -> float:
+    """The statistics of one activity would tell the model that it is the average one, so that gives nothing."""
+    if windows < _FEWEST_WINDOWS:
+        return 0.0
+    return _SHARE_PARTIAL * float(np.clip(min((found.sum() - 1.25) / 1.25, found.mean() / 0.4), 0, 1))
+
+
+def _remarks(findings: dict[str, Any], windows: int) -> tuple[str, ...]:
+    if windows < _FEWEST_WINDOWS:
+        return (f"The target has only {windows} windows, so nothing was taken from it. Record a few minutes.",)
+    remarks = []
+    if findings["turned"]:
+        remarks.append(f"The target's axes are turned to {', '.join(findings['turned'])}, to match the source.")
+    shares, absent = findings["shares"], findings["absent"]
+    commonest = max(shares, key=shares.get)
+    lacking = f"seems to lack {_listed(absent)}" if absent else "seems to hold every activity"
+    thinned = ", so its commonest windows were drawn less often" if findings["evenness"] < 0.7 else ""
+    remarks.append(f"The target {lacking}. About {shares[commonest]:.0%} of it looks like {commonest}{thinned}.")
+    share = findings["statistics_share"]
+    if findings["trained_on"]:
+        remarks.append(
+            f"That is enough to learn from: the model took {share:.0%} of its statistics, and trained on it."
+        )
+    elif share:
+        remarks.append(
+            f"Training on so few activities would harm the rest, so the model took only {share:.0%} of its statistics."
+        )
+    else:
+        remarks.append("It seems to hold one activity, which says nothing of the others, so the model is unchanged.")
+    return tuple(remarks)
+
+
+def _listed(names: list[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
