@@ -76,7 +76,7 @@ def test_predict_warns_of_strange_input_and_names_what_is_missing(harda):
 
 
 def test_calibrate_and_export_from_the_command_line(harda):
-    assert "self-training" in harda("calibrate run day.csv --out mine --steps 5").out
+    assert "trained on it" in harda("calibrate run day.csv --out mine --steps 5").out
     assert "own folder" in harda("calibrate run day.csv --out run --force", fails=True).err
     assert json.loads(harda("inspect mine --json").out)["steps"] == 5
     assert "agrees with the torch model" in harda("export mine --out mine.onnx").out

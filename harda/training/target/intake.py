@@ -109,10 +109,10 @@ def _look(model: Model, windows: Windows) -> tuple[list[np.ndarray], np.ndarray]
 
 
 def _partial_share(found: np.ndarray, windows: int) -> float:
-    """The statistics of one activity would tell the model that it is the average one, so that gives nothing."""
+    """The statistics of an activity or two would tell the model that they are the average one, so they give nothing."""
     if windows < _FEWEST_WINDOWS:
         return 0.0
-    return _SHARE_PARTIAL * float(np.clip(min((found.sum() - 1.25) / 1.25, found.mean() / 0.4), 0, 1))
+    return _SHARE_PARTIAL * float(np.clip(min((found.sum() - 2) / 0.8, found.mean() / 0.4), 0, 1))
 
 
 def _remarks(findings: dict[str, Any], windows: int) -> tuple[str, ...]:
@@ -136,7 +136,7 @@ def _remarks(findings: dict[str, Any], windows: int) -> tuple[str, ...]:
             f"Training on so few activities would harm the rest, so the model took only {share:.0%} of its statistics."
         )
     else:
-        remarks.append("It seems to hold one activity, which says nothing of the others, so the model is unchanged.")
+        remarks.append("So few activities say nothing of the others, so the model took none of its statistics.")
     return tuple(remarks)
 
 
