@@ -198,13 +198,21 @@ class Adapter(ClassifierMixin, BaseEstimator):
         recordings = read_for_model(recording, self.info_, options, warnings)
         return make_timeline(recordings, self.info_, lambda windows: self.predict_proba(windows, smooth), warnings)
 
-    def stream(self, smooth: bool = False, stride: int | None = None, max_gap: float | None = None) -> Stream:
-        """For live samples. Smoothing uses only the past; `max_gap` is the longest loss to bridge, in seconds."""
+    def stream(
+        self,
+        smooth: bool = False,
+        stride: int | None = None,
+        max_gap: float | None = None,
+        *,
+        units: Mapping[str, str] | None = None,
+        input_rate: float | None = None,
+    ) -> Stream:
+        """For live samples. Smoothing uses only the past; `max_gap` is the longest loss to bridge, in seconds.
+
+        `units`, such as {"acc": "m/s2"}, and `input_rate` in Hz describe a device that differs from the model's.
+        """
         check_is_fitted(self)
-        if self.spec_.modality == "image" or (stride is not None and stride < 1):
-            raise HardaError("A stream needs a model of time series, and a stride of at least one sample.")
-        smoother = self._smoother() if smooth else None
-        return Stream(self.model_, self.spec_, self.classes_, stride or self.spec_.usual_stride, smoother, max_gap)
+        return Stream(self.model_, self.info_, self._smoother() if smooth else None, stride, max_gap, units, input_rate)
 
     def export(self, path: str | Path, *, force: bool = False) -> float:
         """Write one ONNX file from raw windows to `predict_proba`, and return how far it differs from this model."""
