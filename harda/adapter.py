@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from harda.configs import check
 from harda.configs.schema import Settings
+from harda.data.store import check_class_count
 from harda.data.validation import check_labels, check_windows
 from harda.data.windows import WindowArray, WindowSpec, follows
 from harda.errors import HardaError
@@ -255,13 +256,12 @@ class Adapter(ClassifierMixin, BaseEstimator):
         from harda.report.run import write_report  # predicting should not wait for matplotlib
 
         check_is_fitted(self)
-        run = Path(run)
-        folder.refuse_taken(run, force, "Pass force=True to replace it, or choose another folder.")
-        folder.clear(run)
-        self.save_model(run / folder.MODEL)
-        folder.write_config(run, self.settings_)
-        folder.write_metrics(run, self.training_)
-        write_report(run / folder.REPORT, self.info_, self.settings_, self.training_)
+        remedy = "Pass force=True to replace it, or choose another folder."
+        with folder.claimed(Path(run), force, remedy), folder.replacing(Path(run)) as new:
+            self.save_model(new / folder.MODEL)
+            folder.write_config(new, self.settings_)
+            folder.write_metrics(new, self.training_)
+            write_report(new / folder.REPORT, self.info_, self.settings_, self.training_)
 
     def save_model(self, path: Path) -> None:
         """Write the model file alone."""
@@ -309,4 +309,5 @@ def _source(windows: WindowArray, y: Any, domains: Any) -> tuple[np.ndarray, Sou
     if len(classes) < 2:
         has = f"only the class {classes.tolist()[0]!r}" if len(classes) else "no labels"
         raise HardaError(f"The source has {has}. Training needs two classes or more.")
+    check_class_count(len(classes), "y")
     return classes, Source(windows, labels, np.unique(origins[rows], return_inverse=True)[1])

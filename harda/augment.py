@@ -1,5 +1,6 @@
 """Random transforms for training. Each takes (batch, channels, time) and draws anew for every window."""
 
+import copy
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from harda.configs.recipe import Augmentations
 from harda.data.axes import sensor_turn
+from harda.data.phase import cleaning_of
 from harda.data.sensors import Sensor, devices
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
@@ -41,7 +43,15 @@ def augmentations(chosen: Augmentations, spec: WindowSpec) -> list[Augmentation]
         except TypeError as error:
             raise HardaError(f"The recipe's arguments do not fit the augmentation {name}: {error}.") from None
         functions.append(partial(function, **known, **arguments))
-    return functions
+    return [partial(_with_phases, function=each) for each in functions] if cleaning_of(spec.channels) else functions
+
+
+def _with_phases(windows: Tensor, rng: np.random.Generator, function: Augmentation) -> Tensor:
+    """WiFi's amplitudes and its phases get the same draws, the phases once they are unwrapped about their mean."""
+    amplitudes, phases = windows.chunk(2, dim=1)
+    mean = torch.atan2(phases.sin().sum(dim=-1, keepdim=True), phases.cos().sum(dim=-1, keepdim=True))
+    phases = mean + (phases - mean + np.pi) % (2 * np.pi) - np.pi
+    return torch.cat([function(amplitudes, copy.deepcopy(rng)), function(phases, rng)], dim=1)
 
 
 def drawn(values: np.ndarray, like: Tensor) -> Tensor:

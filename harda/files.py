@@ -18,6 +18,10 @@ HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+class NoRoom(HardaError):
+    """The disk is full. Unlike a mistake, the same command can succeed later."""
+
+
 def head(path: Path, size: int = 4096) -> bytes:
     """The first bytes of a file, and none of anything else."""
     if not path.is_file():
@@ -81,7 +85,7 @@ def whole_file(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     except OSError as error:
         if error.errno in _NO_ROOM:
-            raise HardaError(
+            raise NoRoom(
                 f"There is no room for {path}: {os.strerror(error.errno)}. Free some disk space, or write elsewhere."
             ) from error
         if error.errno and (error.filename == str(scratch) or not path.parent.is_dir()):

@@ -1,5 +1,6 @@
 """The command that builds a table."""
 
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +9,7 @@ from typer import Argument, Option
 
 from harda.cli.output import print_table
 from harda.errors import HardaError
+from harda.files import head
 
 if TYPE_CHECKING:
     from harda.configs.benchmark import Benchmark
@@ -45,17 +47,18 @@ def benchmark(
     if target_mix:
         preset = check(Benchmark, dict(preset) | {"target_mix": target_mix}, "Options")
     out = out or Path("results", f"{origin.stem}-{target_mix}" if target_mix else origin.stem)
-    if not (out / "cells").is_dir() and any(out.glob("*")):
-        raise HardaError(f"{out} exists and holds no benchmark. Choose another --out.")
+    _refuse_foreign(out)
 
     from harda.evaluation.benchmark import run_benchmark
     from harda.evaluation.tables import tabulate
+    from harda.inference.folder import locked
 
-    datasets = [_opened(preset, path, out) for path in data] if data else _found(preset, out)
-    (out / "cells").mkdir(parents=True, exist_ok=True)
-    results = run_benchmark(preset, origin, datasets, out, jobs, cluster, verbose=True)
-    tables = tabulate(results)
-    tables.write(out)
+    with locked(out):
+        datasets = [_opened(preset, path, out) for path in data] if data else _found(preset, out)
+        (out / "cells").mkdir(parents=True, exist_ok=True)
+        results = run_benchmark(preset, origin, datasets, out, jobs, cluster, verbose=True)
+        tables = tabulate(results)
+        tables.write(out)
     print(f"{tables.title}\n")
     print_table(tables.grid())
     print("", *tables.notes, f"Written to {out}: table.md, table.csv, table.tex, cells.csv and report.html.", sep="\n")
@@ -63,6 +66,16 @@ def benchmark(
         print(f"Failed: {failure}", file=sys.stderr)
     if results.failures:
         raise HardaError(f"{len(results.failures)} cell(s) failed. The same command runs only those again.")
+
+
+def _refuse_foreign(out: Path) -> None:
+    """The tables are written with no --force, so the folder must be a benchmark's. A user may have `cells` too."""
+    names = [path.name for path in (out / "cells").glob("*")]
+    has_cell = any(re.fullmatch(r"[0-9a-f]{20}\.\w+", name) for name in names)
+    has_more = any(not path.name.startswith(".") and path != out / "cells" for path in out.glob("*"))
+    never_ran = not has_more and all(name.endswith((".h5", ".part")) for name in names)
+    if not (has_cell or never_ran or head(out / "cells.csv").startswith(b"method,pair,seed")):
+        raise HardaError(f"{out} exists and holds no benchmark. Choose another --out.")
 
 
 def _narrowed(preset: "Benchmark", seeds: int | None, methods: str | None, steps: int | None) -> "Benchmark":

@@ -116,7 +116,7 @@ def _calibrate(
         dataset = Dataset(path)
         if target is None and len(dataset.domains) > 1:
             raise HardaError(f"{path} is a data set. Choose its domain with --target: {', '.join(dataset.domains)}.")
-        runs.check_fit(model.spec_, dataset)
+        dataset = runs.fitting(model.spec_, dataset)
         windows = dataset.windows(target or dataset.domains[0], "train")
     else:
         warnings: list[str] = []

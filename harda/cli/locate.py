@@ -24,6 +24,19 @@ def datasets_at_hand() -> tuple[list[Dataset], list[str]]:
     return datasets, faults
 
 
+def whole_names(text: str, data: str) -> str | list[str]:
+    """Commas part the domains of an option, but a domain's own name may hold one too."""
+    if "," not in text:
+        return text
+    known = {name for each in ([Dataset(data)] if data else datasets_at_hand()[0]) for name in each.domains}
+    names, pieces = [], text.split(",")
+    while pieces:
+        count = next((n for n in range(len(pieces), 1, -1) if ",".join(pieces[:n]).strip() in known), 1)
+        names.append(",".join(pieces[:count]).strip())
+        del pieces[:count]
+    return [name for name in names if name]
+
+
 def find_dataset(domains: Sequence[str]) -> Dataset:
     """The one file in data/ that has these domains."""
     datasets, faults = datasets_at_hand()
@@ -41,12 +54,6 @@ def find_dataset(domains: Sequence[str]) -> Dataset:
 
 def run_name(sources: Sequence[str], target: str) -> str:
     return re.sub(r"[^\w+-]", "_", f"{'+'.join(sources)[:80]}-to-{target[:80]}")
-
-
-def new_run(name: str) -> Path:
-    """runs/NAME, or runs/NAME-2 and so on if that is taken."""
-    numbered = (RUNS / f"{name}-{number}" for number in itertools.count(2))
-    return next(path for path in itertools.chain([RUNS / name], numbered) if not path.exists())
 
 
 @contextmanager

@@ -61,11 +61,18 @@ def print_run(run: "Run", as_json: bool) -> None:
         print(textwrap.fill(remark, _WIDTH))
     if not scores:
         print(f"{run.target} has no test windows labelled with the source's classes, so there is no score.")
+        _print_caveats(run.metrics)
         return
     print(f"Scores on {run.metrics['test_windows']} test windows of {run.target}:\n")
     print_scores(scores, settings.method, run.metrics.get("baseline"))
     if verdict := run.metrics.get("verdict"):
         print("", textwrap.fill(f"{verdict['headline']} {verdict['reason']}", _WIDTH), sep="\n")
+    _print_caveats(run.metrics)
+
+
+def _print_caveats(metrics: dict[str, Any]) -> None:
+    for caveat in metrics.get("caveats", ()):
+        print("", textwrap.fill(f"Warning: {caveat}", _WIDTH, break_long_words=False, break_on_hyphens=False), sep="\n")
 
 
 def print_scores(scores: dict[str, dict[str, float]], method: str, baseline: str | None) -> None:

@@ -14,6 +14,7 @@ Data = Annotated[Path | None, Option(help="The data set.  [default: the one file
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Force = Annotated[bool, Option("--force", help="Replace the run in the folder.")]
 OwnBackbone = Annotated[str | None, Option(help="file.py:Class, if the run used a backbone of your own.")]
+_DEMO = "Seven shoulder exercises on a smartwatch: labels from the left arm, none from the right."
 
 
 def adapt(
@@ -49,6 +50,8 @@ def adapt(
     options |= {"backbone": backbone, "recipe": recipe, "steps": steps, "batch_size": batch_size, "device": device}
     values = (read_toml(config) if config else {}) | {key: x for key, x in options.items() if x is not None}
     origin, named = config or "Options", {"source", "target"} <= values.keys()
+    if isinstance(values.get("source"), str):
+        values["source"] = locate.whole_names(str(values["source"]), str(values.get("data", "")))
     if resume and force:
         raise HardaError("--resume goes on with a run and --force starts it again. Pass one of them.")
     if not named and not resume:
@@ -60,24 +63,21 @@ def adapt(
     if resume:
         out = out or locate.latest_run(name)
         settings = _resumed_settings(out, values, origin)
-    elif out:
-        remedy = "Pass --force to replace it, --resume if it is unfinished, or choose another --out."
-        folder.refuse_taken(out, force, remedy)
-    else:
-        out = locate.RUNS / str(name) if force else locate.new_run(str(name))
     dataset = Dataset(settings.data) if settings.data else locate.find_dataset([*settings.source, settings.target])
+    settings = settings.model_copy(update={"data": str(dataset.path)})
+    remedy = "Pass --force to replace it, --resume if it is unfinished, or choose another --out."
+    with folder.locked(out) if resume and out else locate.run_folder(out, str(name), force, remedy) as out:
+        from harda.evaluation import runs
 
-    from harda.evaluation import runs
-
-    if resume and not (out / folder.CHECKPOINTS).exists():
-        print(f"{out} has finished already.", file=sys.stderr)
-        print_run(runs.reopen(out, settings), as_json)
-        return
-    try:
-        run = runs.adapt(dataset, settings.model_copy(update={"data": str(dataset.path)}), out, resume, verbose=True)
-    except KeyboardInterrupt:
-        print(f"Stopped. Go on with: harda adapt --resume --out {out}", file=sys.stderr)
-        raise Exit(130) from None
+        if resume and not (out / folder.CHECKPOINTS / folder.CONFIG).exists():
+            print(f"{out} has finished already.", file=sys.stderr)
+            print_run(runs.reopen(out, settings), as_json)
+            return
+        try:
+            run = runs.adapt(dataset, settings, out, resume, verbose=True)
+        except KeyboardInterrupt:
+            print(f"Stopped. Go on with: harda adapt --resume --out {out}", file=sys.stderr)
+            raise Exit(130) from None
     print_run(run, as_json)
     print(f"\nReport: {out / folder.REPORT}", file=sys.stderr)
 
@@ -126,10 +126,9 @@ def demo(
     from harda.evaluation import runs
     from harda.inference import folder
 
-    out = out or (locate.RUNS / "demo" if force else locate.new_run("demo"))
-    folder.refuse_taken(out, force, "Pass --force to replace it, or choose another --out.")
-    print("Seven shoulder exercises on a smartwatch: labels from the left arm, none from the right.", file=sys.stderr)
-    with tempfile.TemporaryDirectory() as scratch:
+    remedy = "Pass --force to replace it, or choose another --out."
+    with locate.run_folder(out, "demo", force, remedy) as out, tempfile.TemporaryDirectory() as scratch:
+        print(_DEMO, file=sys.stderr)
         dataset = data_prep.prepare("watch", out=Path(scratch, "watch.h5"), by="arm")
         run = runs.adapt(dataset, RunSettings(source=("left",), target="right"), out, verbose=True)
     print_run(run, as_json=False)

@@ -191,6 +191,8 @@ class Dataset:
     With `phase`, the windows of WiFi have twice the channels: the amplitudes, and then their cleaned phases.
     """
 
+    info: DatasetInfo
+
     def __init__(self, path: str | Path, *, phase: bool = False) -> None:
         self.path, self._phase = Path(path), phase
         if not self.path.is_file():
@@ -210,7 +212,7 @@ class Dataset:
             raise HardaError(f"{self.path} is no harda data set, or is damaged. Make one with `harda prepare`.")
         if (version := file.attrs["format_version"]) > FORMAT_VERSION:
             raise HardaError(f"{self.path} has format {version}, from a newer harda. Upgrade harda to open it.")
-        self.info: DatasetInfo = DatasetInfo.model_validate_json(file.attrs["info"])
+        self.info = DatasetInfo.model_validate_json(file.attrs["info"])
         self._stretches, self._checksum = _stretches(file), file["stretches"].attrs.get("crc32")
         if self._checksum is not None and self._checksum != _checksum(self._stretches):
             raise ValueError("the stretches have another checksum")
@@ -261,6 +263,10 @@ class Dataset:
             rows = max(_VALUES_A_WRITE // stored.shape[1], 1)
             for first in range(0, len(stored), rows):
                 stored[first : first + rows]
+
+    def recordings(self, domains: str | Sequence[str], split: Split) -> np.ndarray:
+        """The name of each window's recording."""
+        return self._stretches["name"].to_numpy(str)[self._rows(domains, split)["stretch"]]
 
     def labels(self, domains: str | Sequence[str], split: Split) -> np.ndarray:
         """Each window's class name, or "" where it is unlabelled."""

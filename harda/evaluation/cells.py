@@ -18,7 +18,7 @@ from harda.data.store import Dataset
 from harda.errors import HardaError
 from harda.evaluation.forest import forest_predictions
 from harda.evaluation.scores import score
-from harda.evaluation.task import Task, labelled, smoothed
+from harda.evaluation.task import Task, dataset_for, labelled, smoothed
 from harda.training.runner import Shared
 
 Scores = dict[str, float]
@@ -49,6 +49,8 @@ class Cell:
 def run_cell(cell: Cell) -> Scores:
     """Train and score. This is what a worker runs, so it reads the data set by its path."""
     began, dataset = time.monotonic(), Dataset(cell.data)
+    if cell.settings.method not in (MAJORITY, FOREST):
+        dataset = dataset_for(cell.settings, dataset)
     task, checkpoints = Task(dataset, cell.pair.source, cell.pair.target), cell.path.with_suffix(".unfinished")
     test = labelled(dataset, (task.target,), "test")
     if not len(test.labels):

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +12,16 @@ from harda.adapter import Adapter, load
 from harda.configs.benchmark import SOURCE_ONLY
 from harda.configs.schema import RunSettings
 from harda.data.diagnosis import mistakes
+from harda.data.phase import cleaning_of
 from harda.data.store import Dataset
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
+from harda.evaluation.caveats import caveats
 from harda.evaluation.evidence import gather
 from harda.evaluation.scores import score
-from harda.evaluation.task import Task, labelled, scored_bouts, smoothed
+from harda.evaluation.task import Task, dataset_for, labelled, scored_bouts, smoothed
 from harda.evaluation.verdict import verdict
-from harda.files import write_whole
+from harda.files import NoRoom, write_whole
 from harda.inference import folder
 from harda.inference.saved import format_of
 from harda.methods import for_methods
@@ -38,25 +39,23 @@ class Run:
 
 def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = False, verbose: bool = False) -> Run:
     """Train into the folder `run`. An earlier run there stays whole until this one has finished."""
+    dataset = dataset_for(settings, dataset)
     task = Task(dataset, settings.source, settings.target)
     checkpoints = run / folder.CHECKPOINTS
     if not resume:
         folder.remove_checkpoints(run)
-    created = [path for path in (run, *run.parents) if not path.exists()]
     folder.write_config(checkpoints, settings)
 
+    doubts = caveats(dataset, settings.source, settings.target)  # which also finds damaged test data before training
     checks = mistakes(task.source.windows, task.target_windows, dataset.info.spec)
     for check in checks if verbose else ():
         print(f"Check your data. {check}", file=sys.stderr)
     shared: Shared = {}
     try:
         model = task.fit(settings, checkpoints / "adapted", verbose, shared)
-    except HardaError:
-        if not resume:  # the same settings would fail again, so there is nothing to go on with
+    except HardaError as error:
+        if not resume and not isinstance(error, NoRoom):  # the same settings would fail again
             folder.remove_checkpoints(run)
-            with suppress(OSError):  # another run may have begun beside this one
-                for made in created:
-                    made.rmdir()
         raise
     settled = settings.model_copy(update=dict(model.settings_))
     source_only = model
@@ -65,26 +64,28 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
         source_only = task.fit(for_methods(no_target), checkpoints / "source_only", verbose, shared)
     baselines = {"source_only": source_only, "target_stats": source_only.with_target_statistics(task.target_windows)}
     predictions = _predictions(dataset, settings.target, model, baselines)
-    metrics = model.training_ | {"checks": checks} | _scores(dataset, settings.target, predictions)
+    metrics = model.training_ | {"checks": checks, "caveats": doubts} | _scores(dataset, settings.target, predictions)
     evidence = gather(task, model, source_only, predictions)
 
-    folder.clear(run)
-    model.save_model(run / folder.MODEL)
-    for name, baseline in baselines.items():
-        baseline.save_model(run / folder.BASELINES[name])
-    folder.write_config(run, settled)
-    folder.write_metrics(run, metrics)
-    write_report(run / folder.REPORT, model.info_, settled, metrics, evidence)
+    with folder.replacing(run) as new:
+        model.save_model(new / folder.MODEL)
+        for name, baseline in baselines.items():
+            baseline.save_model(new / folder.BASELINES[name])
+        folder.write_config(new, settled)
+        folder.write_metrics(new, metrics)
+        write_report(new / folder.REPORT, model.info_, settled, metrics, evidence)
     folder.remove_checkpoints(run)
     return Run(run, model, settings.target, metrics)
 
 
 def save_calibrated(model: Adapter, shipped: Adapter, shipped_run: Path, run: Path) -> None:
     """With the shipped model and its source-only baseline beside it, so that a later score does not stand alone."""
-    model.save(run, force=True)
-    shipped.save_model(run / folder.BASELINES["uncalibrated"])
-    if (baseline := shipped_run / folder.BASELINES["source_only"]).is_file():
-        write_whole(run / baseline.name, baseline.read_bytes())
+    model.training_ = model.training_ | {"source": folder.read_sources(shipped_run)}
+    with folder.replacing(run) as new:
+        model.save(new)
+        shipped.save_model(new / folder.BASELINES["uncalibrated"])
+        if (baseline := shipped_run / folder.BASELINES["source_only"]).is_file():
+            write_whole(new / baseline.name, baseline.read_bytes())
 
 
 def reopen(run: Path, settings: RunSettings) -> Run:
@@ -95,7 +96,7 @@ def reopen(run: Path, settings: RunSettings) -> Run:
 def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = None) -> Run:
     """Score a saved run, and the baselines saved with it, on the test windows of `target`."""
     model = load(run, backbone)
-    check_fit(model.spec_, dataset)
+    dataset = fitting(model.spec_, dataset)
     paths = {name: run / file for name, file in folder.BASELINES.items()}
     baselines = {name: load(path, backbone) for name, path in paths.items() if path.exists()}
     labels = set(dataset.labels(target, "test").tolist()) - {""}
@@ -107,7 +108,8 @@ def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = No
         )
     plain = "source_only" in baselines and format_of(paths["source_only"]) == 1
     scores = _scores(dataset, target, _predictions(dataset, target, model, baselines), plain)
-    return Run(run, model, target, model.training_ | scores)
+    doubts = caveats(dataset, folder.read_sources(run if run.is_dir() else run.parent), target, classes)
+    return Run(run, model, target, model.training_ | {"caveats": doubts} | scores)
 
 
 def _predictions(
@@ -140,8 +142,12 @@ def _scores(
     return facts
 
 
-def check_fit(spec: WindowSpec, dataset: Dataset) -> None:
+def fitting(spec: WindowSpec, dataset: Dataset) -> Dataset:
+    """The data set as a trained model takes it: with WiFi's phase, if it was trained with that."""
+    if cleaning_of(spec.channels):
+        dataset = Dataset(dataset.path, phase=True)
     for key in ("shape", "channels", "units", "rate_hz"):
         own, theirs = getattr(spec, key), getattr(dataset.info.spec, key)
         if own and theirs and own != theirs:
             raise HardaError(f"The model takes {key} {own}, but {dataset.path} has {theirs}. Check --data.")
+    return dataset

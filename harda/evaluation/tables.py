@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from harda.evaluation.benchmark import Results
+from harda.evaluation.caveats import caveats
 from harda.evaluation.cells import SMOOTHED
 from harda.evaluation.scores import METRICS
 from harda.files import spreadsheet_text, write_whole
@@ -98,6 +99,10 @@ def tabulate(results: Results) -> Tables:
     what = ", ".join(f"{METRICS[metric]} for {_short(pair)}" for pair, metric in columns.items())
     what = what if len(metrics) > 1 else METRICS[metrics[0]]
     notes = [f"Scores are {what} on the target's test windows in {files}: {spread}.", benchmark.note]
+    for pair in (pair for pair in benchmark.pairs if str(pair) in results.datasets):
+        notes += [
+            f"{_short(str(pair))}: {each}" for each in caveats(results.datasets[str(pair)], pair.source, pair.target)
+        ]
     if benchmark.target_mix:
         notes.append(
             f"The target's train windows were {_MIXES[benchmark.target_mix]}. The scores are on all its test windows."

@@ -8,6 +8,7 @@ import numpy as np
 
 from harda.adapter import Adapter
 from harda.configs.benchmark import TargetMix
+from harda.configs.recipe import find_recipe
 from harda.configs.schema import Settings
 from harda.data.recording import Split
 from harda.data.store import Dataset
@@ -15,6 +16,7 @@ from harda.data.windows import WindowArray, Windows
 from harda.errors import HardaError
 from harda.evaluation.intervals import bouts
 from harda.evaluation.mixes import mixed
+from harda.frontends import FRONTENDS
 from harda.models import BACKBONES
 from harda.training.runner import Shared
 
@@ -24,6 +26,16 @@ class Labelled:
     windows: Windows
     labels: np.ndarray
     domains: np.ndarray
+
+
+def dataset_for(settings: Settings, dataset: Dataset) -> Dataset:
+    """With WiFi's phase where the chosen front end needs it, or where the recipe can use it and the file has one."""
+    wanting = {name for name, frontend in FRONTENDS.items() if frontend.needs_phase}
+    if settings.frontend or not dataset.has_phase:
+        asked = settings.frontend in wanting
+    else:
+        asked = any(wanting & set(each.frontend) for each in find_recipe(settings.recipe, "csi").members)
+    return Dataset(dataset.path, phase=True) if asked else dataset
 
 
 def labelled(dataset: Dataset, domains: tuple[str, ...], split: Split) -> Labelled:

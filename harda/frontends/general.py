@@ -15,6 +15,7 @@ class Frontend(nn.Module):
     """From raw windows to the backbone's inputs, with no weights to train. This one changes nothing."""
 
     widens = False  # whether it gives many more channels than it takes, which a costly backbone may not afford
+    needs_phase = False  # all others are given WiFi's amplitudes alone
 
     def __init__(self, spec: WindowSpec) -> None:
         super().__init__()

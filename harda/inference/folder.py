@@ -10,6 +10,7 @@ from typing import Any
 import tomli_w
 from filelock import FileLock, Timeout
 
+from harda.configs import read_toml
 from harda.configs.schema import Settings
 from harda.errors import HardaError
 from harda.files import head, is_model_file, write_whole
@@ -20,7 +21,13 @@ BASELINES = {name: f"{name}.safetensors" for name in ("uncalibrated", "source_on
 FILES = (MODEL, CONFIG, METRICS, REPORT, *BASELINES.values())
 CHECKPOINTS = "unfinished"  # the settings and checkpoints of a run that has not ended
 PLAIN_BASELINE = "one plain network"  # what `source_only` is in format 1, whatever the run's own settings
-OF_A_TEST = ("scores", "test_windows", "verdict", "baseline")  # the keys of the metrics that are not of training
+OF_A_TEST = (
+    "scores",
+    "test_windows",
+    "verdict",
+    "baseline",
+    "caveats",
+)  # the keys of the metrics that are not of training
 LOCK = ".harda-lock"
 
 
@@ -29,7 +36,7 @@ class InUse(HardaError):
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[Path]:
     """Make the folder, and keep other runs out of it. The system frees the lock of a process that was killed.
 
     Folders that were made here are removed again if they stay empty.
@@ -44,7 +51,7 @@ def locked(folder: Path) -> Iterator[None]:
     except Timeout:
         raise InUse(f"Another harda is writing to {folder}. Wait until it ends, or choose another --out.") from None
     try:
-        yield
+        yield folder
     finally:
         if lock.lock_counter == 1:
             with suppress(OSError):  # Windows removes it on release
@@ -94,18 +101,13 @@ def _is_run_config(path: Path) -> bool:
     return all(b"\n%s = " % key in content for key in (b"method", b"recipe", b"seed", b"checkpoint_seconds"))
 
 
-def clear(folder: Path) -> None:
-    """Remove what describes an earlier model, so that it never stands beside a new one. Other files stay."""
-    for name in (CONFIG, METRICS, REPORT, *BASELINES.values()):
-        (folder / name).unlink(missing_ok=True)
-
-
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files become the run's once all are written, so a full disk costs no earlier run."""
     with locked(folder), tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as scratch:
         yield Path(scratch)
-        clear(folder)
+        for name in set(FILES) - {MODEL}:  # what describes an earlier model must never stand beside a new one
+            (folder / name).unlink(missing_ok=True)
         for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name != MODEL):
             path.replace(folder / path.name)
 
@@ -129,6 +131,12 @@ def write_config(folder: Path, settings: Settings) -> None:
 
 def write_metrics(folder: Path, metrics: Mapping[str, Any]) -> None:
     write_whole(folder / METRICS, json.dumps({"format_version": FORMAT_VERSION, **metrics}, indent=2) + "\n")
+
+
+def read_sources(folder: Path) -> tuple[str, ...]:
+    """The domains whose labels trained a run's model, as far as its folder says."""
+    facts = read_toml(folder / CONFIG) if _is_run_config(folder / CONFIG) else {}
+    return tuple(facts.get("source") or read_metrics(folder).get("source", ()))
 
 
 def read_metrics(folder: Path) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from harda.configs import check
 from harda.data.diagnosis import gravity_unit, motion_level, sample_of
+from harda.data.phase import cleaning_of
 from harda.data.reading import ReadOptions
 from harda.data.reading.layout import Entry, find_recordings
 from harda.data.reading.reader import one_recording, read_entry
@@ -29,6 +30,8 @@ def read_for_model(
     if not spec.rate_hz or spec.modality == "image":
         raise HardaError("This model does not know its rate, so it takes only windows. Train it with rate_hz or rate.")
     asked: dict[str, Any] = {"label_column": "none"} | options | {"rate": spec.rate_hz}
+    if cleaning_of(spec.channels):
+        asked["phase"] = True
     if spec.channels and "channels" not in options:
         asked["channels"] = tuple(map(reader_name, spec.channels))
     settings = check(ReadOptions, asked, "Options")

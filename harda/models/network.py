@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from harda.configs.recipe import Member
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
-from harda.frontends import FRONTENDS, Frontend
+from harda.frontends import Frontend, new_frontend
 from harda.models import find_backbone
 
 Backbone = nn.Module | Callable[..., nn.Module]
@@ -53,7 +53,7 @@ class Network(nn.Module):
                     f"The recipe's arguments do not fit the backbone {member.backbone}: {error}."
                 ) from None
             backbone = partial(backbone, **member.arguments)
-        return cls(spec.shape, FRONTENDS[member.frontend](spec), backbone, classes)
+        return cls(spec.shape, new_frontend(member.frontend, spec), backbone, classes)
 
     def moved_to(self, device: torch.device) -> Self:
         for weight in self.to(device).backbone.parameters():

@@ -75,3 +75,15 @@ def test_a_run_is_replaced_whole_or_not_at_all():
     assert contents() == {folder.MODEL: "old", folder.REPORT: "old"}
     save("new")
     assert contents() == {folder.MODEL: "new", folder.METRICS: "new"}
+
+
+@pytest.mark.parametrize("line", ["demo", "adapt --source a --target b", "benchmark watch"])
+def test_no_command_writes_to_a_folder_that_another_holds(dataset, harda, line):
+    with folder.locked(Path("run")):
+        assert "Another harda" in in_another_thread(lambda: harda(f"{line} --out run", fails=True)).err
+
+
+def test_a_benchmark_keeps_out_of_a_users_own_cells(harda):
+    Path("study/cells").mkdir(parents=True)
+    Path("study/report.html").write_text("mine")
+    assert "holds no benchmark" in harda("benchmark watch --out study", fails=True).err
