@@ -28,6 +28,7 @@ from harda.methods import Method, find_method, with_options
 from harda.models import BACKBONES, find_backbone
 from harda.models.network import Backbone
 from harda.parameters import SIGNAL_FACTS, parameters_of, settings_of, with_option
+from harda.report.run import write_report
 from harda.training import runner
 from harda.training.domains import Job, Source, Target
 from harda.training.plan import Plan, shipped_plan, statistics_plan, training_plan
@@ -253,8 +254,6 @@ class Adapter(ClassifierMixin, BaseEstimator):
 
     def save(self, run: str | Path, *, force: bool = False) -> None:
         """Write the run folder that `harda.load` opens. `force` replaces an earlier run there."""
-        from harda.report.run import write_report  # predicting should not wait for matplotlib
-
         check_is_fitted(self)
         remedy = "Pass force=True to replace it, or choose another folder."
         with folder.claimed(Path(run), force, remedy), folder.replacing(Path(run)) as new:

@@ -1,8 +1,8 @@
 """Front ends for any signal."""
 
 import numpy as np
+import scipy  # which imports its slow `signal` only on first use
 import torch
-from scipy.signal import firwin
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -52,7 +52,7 @@ class Decimate(Frontend):
     def __init__(self, spec: WindowSpec) -> None:
         super().__init__(spec)
         self.factor = decimation(spec)
-        taps = firwin(8 * self.factor + 1, 0.8 / self.factor) if self.factor > 1 else [1.0]
+        taps = scipy.signal.firwin(8 * self.factor + 1, 0.8 / self.factor) if self.factor > 1 else [1.0]
         self.register_buffer("taps", torch.tensor(taps, dtype=torch.float32).repeat(spec.shape[0], 1, 1))
 
     @classmethod

@@ -64,7 +64,7 @@ class _Motion(Frontend):
 
     def split(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each sensor's mean, its motion about that mean, and the motion's size: (batch, sensors, axes, time) or 1."""
-        vectors = windows[:, self.axes] / self.usual
+        vectors = windows.index_select(1, self.axes.flatten()).unflatten(1, self.axes.shape) / self.usual
         mean = vectors.mean(dim=-1, keepdim=True) * self.get_buffer("centred")
         motion = vectors - mean
         return mean, motion, (motion.square().sum(dim=2, keepdim=True).mean(dim=3, keepdim=True) + 1e-8).sqrt()
@@ -182,7 +182,7 @@ class Measures(Spectra):
             super().forward(windows),
             unit.amax(dim=-1),
             unit.amin(dim=-1),
-            (3 * unit).tanh().mean(dim=-1),  # how much longer it is above its mean than below
+            2 * (6 * unit).sigmoid_().mean(dim=-1) - 1,  # how much longer it is above its mean than below
             (jerk.mean(dim=-1) + 0.003).log(),
             (jerk.amax(dim=-1) + 0.01).log(),
             (signals @ self.get_buffer("quarters")).asinh(),

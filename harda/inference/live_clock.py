@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
-from scipy.signal import upfirdn
+import scipy  # which imports its slow `signal` only on first use
 
 from harda.data.reading.clock import find_rate
 from harda.data.reading.resample import default_gap, low_pass, oversampling
@@ -124,6 +124,6 @@ class Resampler:
         count = (len(self._dense) - len(taps)) // factor + 1
         if count < 1:
             return self._values[:0]
-        filtered = upfirdn(taps, self._dense, down=factor, axis=0)[2 * reach // factor :][:count]
+        filtered = scipy.signal.upfirdn(taps, self._dense, down=factor, axis=0)[2 * reach // factor :][:count]
         self._dense = self._dense[count * factor :].copy()
         return filtered.astype(np.float32)

@@ -6,6 +6,7 @@ from harda.registry import find
 # gives it. It maps a batch of inputs to (batch, features). Its class may declare:
 #   batch_size, learning_rate   the defaults for it
 #   side_by_side = True         it is too small to keep several cores busy, and draws nothing from torch's generator
+#   stays_float32 = True        it is so small that casts to bfloat16 would cost more than they save
 BACKBONES = {
     "cnn": "harda.models.cnn:CNN",
     "dense": "harda.models.dense:Dense",

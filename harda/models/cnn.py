@@ -51,4 +51,6 @@ class CNN(nn.Module):
         count = steps.shape[1]
         rising = (torch.arange(count, dtype=steps.dtype, device=steps.device) + 0.5) * (2 / count**2)
         means = torch.stack([rising, 2 / count - rising]) @ steps
-        return torch.cat([means.flatten(1), steps.max(dim=1).values / 2], dim=1)
+        # The two give the same, and pooling has the faster gradient.
+        most = nn.functional.adaptive_max_pool2d(features, 1).flatten(1) if self.training else steps.amax(dim=1)
+        return torch.cat([means.flatten(1), most / 2], dim=1)

@@ -7,6 +7,7 @@ from torch import nn
 
 class Dense(nn.Sequential):
     side_by_side = True
+    stays_float32 = True
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         layers: list[nn.Module] = [nn.Flatten()]

@@ -66,7 +66,7 @@ class Network(nn.Module):
 
     def encode(self, inputs: Tensor) -> Tensor:
         """Standardised inputs to (batch, features). It is float32 at any training precision, as are the losses."""
-        if not (self.in_bfloat16 and self.training):
+        if not (self.in_bfloat16 and self.training) or getattr(self.backbone, "stays_float32", False):
             return self.backbone(inputs).float()
         with torch.autocast(inputs.device.type, torch.bfloat16):
             return self.backbone(inputs).float()

@@ -21,5 +21,9 @@ _PAGES.globals |= {"version": __version__, "colours": [f"#{each}" for each in _C
 _PAGES.filters |= {"figure": "{:.3f}".format, "signed": "{:+.3f}".format, "percent": "{:.0%}".format}
 
 
+def rendered(template: str, **values: Any) -> str:
+    return _PAGES.get_template(template).render(values)
+
+
 def write_page(path: Path, template: str, **values: Any) -> None:
-    write_whole(path, _PAGES.get_template(template).render(values))
+    write_whole(path, rendered(template, **values))

@@ -1,32 +1,28 @@
-"""Plots as data URLs. Names from the user are never drawn: they stay text, in the page."""
+"""Plots as data URLs of SVG. Names from the user are never drawn: they stay text, in the page."""
 
 import base64
-import io
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-_BLUE, _ORANGE = "#0072b2", "#e69f00"
+from harda.report import rendered
+
 _MOST_POINTS = 120  # of a line
+_MOST_INTERVALS = 4  # between the ticks of an axis
 
 
-def _axes(height: float) -> Axes:
-    axes = Figure((3.4, height)).add_axes((0.15, 0.4 / height, 0.8, 1 - 0.46 / height))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.tick_params(labelsize=8)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(4))
-    return axes
+def _url(template: str, **values: Any) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(rendered(template, **values).encode()).decode()}"
 
 
-def _url(axes: Axes) -> str:
-    content = io.BytesIO()
-    assert isinstance(axes.figure, Figure)
-    axes.figure.savefig(content, format="png", dpi=200, metadata={"Software": None})
-    return f"data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}"
+def _ticks(values: np.ndarray) -> np.ndarray:
+    """A few round numbers that span the values."""
+    low, high = values.min(), max(values.max(), values.min() + 1e-3 * np.abs(values).max() + 1e-6)
+    least = (high - low) / _MOST_INTERVALS
+    step = next(each for each in np.array([1, 2, 5, 10]) * 10.0 ** math.floor(math.log10(least)) if each >= least)
+    return np.arange(math.floor(low / step), math.ceil(high / step) + 1) * step
 
 
 def features(source: np.ndarray, target: np.ndarray) -> str:
@@ -34,23 +30,26 @@ def features(source: np.ndarray, target: np.ndarray) -> str:
     both = np.vstack([source, target])
     both -= both.mean(axis=0)
     points = np.pad(both @ np.linalg.eigh(both.T @ both)[1][:, :-3:-1], ((0, 0), (0, 1)))[:, :2]
-    order, axes = np.random.default_rng(0).permutation(len(both)), _axes(3.0)  # so that neither hides the other
-    x, y = points[order].T
-    axes.scatter(x, y, s=9, c=np.where(order < len(source), _BLUE, _ORANGE), alpha=0.6, linewidths=0)
-    axes.set_position((0.02, 0.02, 0.96, 0.96))
-    axes.set_axis_off()
-    return _url(axes)
+    places = (points - points.min(axis=0)) / (np.ptp(points, axis=0) + 1e-12)
+    order = np.random.default_rng(0).permutation(len(both))  # so that neither hides the other
+    return _url("scatter.svg", points=[(*places[row].tolist(), int(row >= len(source))) for row in order])
 
 
 def losses(histories: Sequence[Sequence[dict[str, float]]]) -> dict[str, str]:
     """A plot for each term, with a line for each member that has it."""
-    plots: dict[str, Axes] = {}
+    plots: dict[str, list[np.ndarray]] = {}
     for history in histories:
         for term in dict.fromkeys(term for entry in history for term in entry if term != "step"):
             points = np.array([(entry["step"], entry[term]) for entry in history if term in entry])
             means = np.array([part.mean(axis=0) for part in np.array_split(points, min(len(points), _MOST_POINTS))])
-            if term not in plots:
-                plots[term] = _axes(1.9)
-                plots[term].set_xlabel("step", fontsize=8, labelpad=1)
-            plots[term].plot(*means.T, color=_BLUE, linewidth=1.1, alpha=0.75, marker="." if len(means) < 5 else None)
-    return {term: _url(axes) for term, axes in plots.items()}
+            plots.setdefault(term, []).append(means)
+    return {term: _lines(lines) for term, lines in plots.items()}
+
+
+def _lines(lines: list[np.ndarray]) -> str:
+    """Each line is (points, 2), of steps and values."""
+    steps, values = np.vstack(lines).T
+    across, up = _ticks(np.r_[0, steps]), _ticks(values)
+    low, high = np.array([across[0], up[0]]), np.array([across[-1], up[-1]])
+    places = [((line - low) / (high - low)).tolist() for line in lines]
+    return _url("lines.svg", lines=places, across=across.tolist(), up=up.tolist())

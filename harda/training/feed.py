@@ -15,7 +15,7 @@ from harda.models.ensemble import batches
 from harda.models.network import Network
 from harda.training.statistics import channel_statistics, moments
 
-_MOST_VALUES_KEPT = 2**25
+_MOST_VALUES_KEPT, _MOST_VALUES_CUT = 2**25, 2**23
 _VALUES_A_BLOCK, _MOST_STEPS_A_BLOCK = 2**19, 16
 _MOST_COPIED = 4000  # windows, copies included; more data has variety enough
 
@@ -51,6 +51,10 @@ class Inputs:
         self.kept = None
         if fits and (side.diet.copies or not self.augmentations):
             self.kept = torch.stack([self._all(rng if copy else None) for copy in range(copies)])
+        # Otherwise the windows are at least cut only once.
+        self.cut = None
+        if self.kept is None and math.prod(side.windows.shape) <= _MOST_VALUES_CUT:
+            self.cut = torch.cat(list(batches(side.windows))).to(self.device)
 
         def statistics(rows: np.ndarray) -> Statistics:
             if self.kept is None:
@@ -86,7 +90,9 @@ class Inputs:
         Of several domains' windows, `pooled_share` are standardised by the statistics of all of them together.
         """
         side, repeated = self.side, np.tile(rows, count)
-        if self.kept is None:
+        if self.cut is not None:
+            inputs = self._inputs(self.cut.index_select(0, augment.sent(torch.from_numpy(repeated), self.device)), rng)
+        elif self.kept is None:
             windows = augment.sent(torch.from_numpy(side.windows[rows]), self.device)
             inputs = self._inputs(torch.cat([windows] * count), rng)
         else:

@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import scipy  # which imports its slow `signal` only on first use
 from scipy.interpolate import PchipInterpolator
-from scipy.signal import firwin, upfirdn
 
 from harda.data.phase import is_phase
 from harda.data.reading.options import MOST_VALUES
@@ -95,7 +95,7 @@ def oversampling(own_hz: float, rate_hz: float) -> int:
 
 @functools.cache
 def low_pass(factor: int) -> np.ndarray:
-    return firwin(2 * _FILTER_REACH * factor + 1, 0.9 / factor, window=("kaiser", 5.0))
+    return scipy.signal.firwin(2 * _FILTER_REACH * factor + 1, 0.9 / factor, window=("kaiser", 5.0))
 
 
 def _resample(stream: Stream, values: np.ndarray, span: Span, rate_hz: float, out: np.ndarray) -> None:
@@ -112,7 +112,7 @@ def _resample(stream: Stream, values: np.ndarray, span: Span, rate_hz: float, ou
         # A cubic that never overshoots, where a spline would swing wide across a gap.
         dense = PchipInterpolator(times[near] - span[0], values[near])(grid)
         if factor > 1:
-            dense = upfirdn(low_pass(factor), dense, down=factor)[2 * reach :]
+            dense = scipy.signal.upfirdn(low_pass(factor), dense, down=factor)[2 * reach :]
         out[first : first + count] = dense[:count]
 
 
