@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 import scipy  # which imports its slow `signal` only on first use
+from scipy.interpolate import PchipInterpolator
 
 from harda.data.reading.clock import find_rate
 from harda.data.reading.resample import default_gap, low_pass, oversampling
