@@ -1,6 +1,7 @@
 """The commands that make and look at data."""
 
 import json
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,10 +51,16 @@ def prepare(
     stride: Annotated[str | None, Option(help="recordings.  [default: half the window]")] = None,
     rate: Annotated[float | None, Option(help="recordings: in Hz.  [default: 50, or the slowest recording's]")] = None,
     channels: Channels = None,
-    split: Annotated[str | None, Option(help="recordings: hold out whole recordings, or blocks of time.")] = None,
+    split: Annotated[
+        str | None, Option(help="recordings: test on blocks of time (default), or on whole recordings.")
+    ] = None,
     test: Annotated[
         str | None, Option(help="recordings: a pattern for the test recordings, such as '*_3.csv'.")
     ] = None,
+    pattern: Annotated[
+        str | None, Option(help="recordings: takes domains and labels from names, such as '{domain}-{label}-*'.")
+    ] = None,
+    domain_column: Annotated[str | None, Option(help="recordings: the column that names each row's domain.")] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -67,6 +74,7 @@ def prepare(
         "by": by,
     }
     options |= {"window": window, "stride": stride, "rate": rate, "channels": channels, "split": split, "test": test}
+    options |= {"pattern": pattern, "domain_column": domain_column}
     given = {key: value for key, value in options.items() if value is not None}
     output.print_dataset(data_prep.prepare(name, path, out, force=force, **given, **reading))
 
@@ -134,12 +142,12 @@ def _raw_facts(path: Path, reading: dict[str, Any]) -> dict[str, Any]:
     from harda.configs import check
     from harda.data.diagnosis import describe
     from harda.data.reading import ReadOptions, read_recording
-    from harda.data.reading.captures import is_capture
-    from harda.data.reading.labels import is_label_file, read_intervals
+    from harda.data.reading.layout import label_file_at
 
     options = check(ReadOptions, reading, "Options")
-    if path.is_file() and not is_capture(path) and is_label_file(path):
-        found = read_intervals(path, options)
-        rows = zip(found.starts, found.ends, found.labels, strict=True)
-        return {"kind": "labels", "intervals": [{"start": a, "end": b, "label": label} for a, b, label in rows]}
+    if found := label_file_at(path, options):
+        ends = [end if math.isfinite(end) else None for end in found.ends.tolist()]
+        rows = zip(found.starts.tolist(), ends, found.labels, strict=True)
+        intervals = [{"start": start, "end": end, "label": found.classes[label]} for start, end, label in rows]
+        return {"kind": "labels", "intervals": intervals}
     return {"kind": "recording", **describe(read_recording(path, **reading))}

@@ -17,13 +17,20 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "max_gap": (float, "The longest gap to bridge, in seconds.  [default: 0.25]"),
     "columns": (str, "A name for every column, such as time,acc_x,acc_y,acc_z."),
     "units": (str, "Where files state none: acc=m/s2,gyro=deg/s, or DOMAIN:acc=g."),
+    "where": (str, "Only the rows with these values, such as subject=7,device=watch."),
     "delimiter": (str, "The character between cells, or tab."),
     "decimal": (str, "The decimal mark: a point or a comma."),
+    "encoding": (str, "Of text that is not in UTF-8, UTF-16 or cp1252."),
     "label_column": (str, "By name or number, or none."),
-    "label_clock": (str, "Intervals are on the file's clock (file), or count from its start (start)."),
+    "label_unit": (str, "Of intervals given as bare numbers: s, ms, us, ns, min or samples."),
+    "label_clock": (
+        str,
+        "Intervals are on the file's clock (file), or count from its start (start) or midnight (day).",
+    ),
     "label_offset": (float, "Seconds to add to the intervals' times."),
     "chip": (str, "Of a Nexmon capture: 4339, 43455c0, 4358 or 4366c0."),
 }
+_PAIRS = {"units": "acc=m/s2,gyro=deg/s", "where": "subject=7"}  # options that are dicts, with an example
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -32,11 +39,11 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
         reading = {name: value for name in _OPTIONS if (value := arguments.pop(name)) is not None}
-        if "units" in reading:
-            pairs = [pair.strip().split("=") for pair in reading["units"].split(",")]
+        for name in _PAIRS.keys() & reading.keys():
+            pairs = [[side.strip() for side in pair.split("=")] for pair in reading[name].split(",")]
             if any(len(pair) != 2 for pair in pairs):
-                raise HardaError(f"--units {reading['units']!r} is not valid. Write it as acc=m/s2,gyro=deg/s.")
-            reading["units"] = dict(pairs)
+                raise HardaError(f"--{name} {reading[name]!r} is not valid. Write it as {_PAIRS[name]}.")
+            reading[name] = dict(pairs)
         if reading.get("delimiter") in ("tab", r"\t"):
             reading["delimiter"] = "\t"
         command(**arguments, reading=reading)

@@ -1,6 +1,7 @@
 """A signal at a steady rate, which every reader produces."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
@@ -83,3 +84,14 @@ class Part:
 def natural_order(name: str) -> list[int | str]:
     """A sort key that puts subject2 before subject10."""
     return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def plain_name(cell: object) -> str:
+    """A cell as a name: with single spaces, and 7 for the 7.0 that a spreadsheet makes of it."""
+    name = " ".join(unicodedata.normalize("NFC", str(cell)).replace("\0", "").split())
+    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", name)
+
+
+def class_key(label: object) -> str:
+    """The same for all spellings of one class."""
+    return unicodedata.normalize("NFKC", plain_name(label)).casefold()

@@ -29,10 +29,19 @@ UNITS = {
     "linear_acc": _ACCELERATION,
     "gravity": _ACCELERATION,
     "gyro": {"rad/s": 1.0, "deg/s": math.pi / 180, "mdeg/s": math.pi / 180_000},
-    "mag": {"ut": 1.0, "t": 1e6, "gauss": 100.0},
+    "mag": {"ut": 1.0, "t": 1e6, "gauss": 100.0, "mgauss": 0.1, "mt": 1e3, "nt": 1e-3},
     "euler": {"deg": 1.0, "rad": 180 / math.pi},
 }
-_UNIT_SPELLINGS = {"m/s/s": "m/s2", "ms2": "m/s2", "ms-2": "m/s2", "mps2": "m/s2", "dps": "deg/s", "mdps": "mdeg/s"}
+_UNIT_SPELLINGS = {
+    **dict.fromkeys(("m/s/s", "ms2", "ms-2", "mps2", "m/ss", "mss", "mpss"), "m/s2"),
+    **dict.fromkeys(("dps", "degs-1", "degps", "o/s"), "deg/s"),
+    **dict.fromkeys(("rads-1", "radps"), "rad/s"),
+    "mdps": "mdeg/s",
+    "gs": "g",
+    "tesla": "t",
+    "utesla": "ut",
+}
+_MAGNETIC_SPELLINGS = {"g": "gauss", "ga": "gauss", "mg": "mgauss"}  # G is a gauss only in a magnetometer's header
 
 
 @dataclass(frozen=True)
@@ -95,10 +104,22 @@ def unit_by_size(kind: str, reach: float) -> str:
 def plain_unit(unit: str) -> str:
     """One spelling for each unit: `m/(s^2)` and `m/s²` are `m/s2`."""
     text = unicodedata.normalize("NFKC", unit).casefold().replace("μ", "u").replace("°", "deg")
-    text = re.sub(r"[\s()^*·']", "", text)
+    text = re.sub(
+        r"[\s()^*·'\N{RIGHT SINGLE QUOTATION MARK}]", "", text.replace("\N{MINUS SIGN}", "-").replace(" per ", "/")
+    )
+    text = re.sub("met(er|re)s?", "m", text)
     for long, short in {"degrees?": "deg", "radians?": "rad", "sec(ond)?s?": "s", "micro": "u", "mill?i": "m"}.items():
         text = re.sub(long, short, text)
     return _UNIT_SPELLINGS.get(text, text)
+
+
+def unit_factor(kind: str, unit: str) -> float | None:
+    """From `unit` to the one that harda stores for this kind of sensor. Raw counts are a fraction, such as `g/256`."""
+    unit, counts = plain_unit(unit), 1.0
+    if (fraction := re.fullmatch(r"(.+)/(\d+\.?\d*)", unit)) and float(fraction[2]):
+        unit, counts = plain_unit(fraction[1]), float(fraction[2])
+    factor = UNITS[kind].get(_MAGNETIC_SPELLINGS.get(unit, unit) if kind == "mag" else unit)
+    return factor and factor / counts
 
 
 def devices(channels: Sequence[str] | None) -> list[dict[Sensor, list[int]]]:

@@ -1,7 +1,8 @@
-"""Splits for data that names none. They go by position in time, never by label."""
+"""Splits for data that names none. They go by the signal and its times, never by a label or a name."""
 
+import hashlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -19,6 +20,26 @@ def in_test_block(count: int) -> np.ndarray:
     return np.isin(blocks % 10, _TEST_BLOCKS)
 
 
+def is_too_short_to_cut(recording: Recording, length: int) -> bool:
+    """Whether its last 30% would hold no window of `length` samples."""
+    return (1 - TRAIN_SHARE) * len(recording.signal) < length
+
+
+def fingerprint(recording: Recording) -> bytes:
+    """The same for copies, whatever they are called."""
+    rows = recording.signal[:: max(len(recording.signal) // 4096, 1)]
+    return hashlib.sha256(rows.tobytes()).digest()
+
+
+def split_clips(clips: Sequence[Recording]) -> Iterator[tuple[Recording, Split]]:
+    """Of three or more recordings that are too short to cut, three in ten are test data, drawn by their samples."""
+    marks = list(map(fingerprint, clips))
+    drawn = sorted(set(marks))
+    test = set(drawn[round(TRAIN_SHARE * len(drawn)) :] if len(drawn) >= 3 else ())
+    for clip, mark in zip(clips, marks, strict=True):
+        yield clip, "test" if mark in test else "train"
+
+
 def split_in_blocks(recording: Recording, length: int, stride: int) -> Iterator[tuple[Recording, Split]]:
     """Cut a recording into train and test blocks, for windows of `length` samples. One too short for both trains."""
     samples = len(recording.signal)
@@ -26,7 +47,7 @@ def split_in_blocks(recording: Recording, length: int, stride: int) -> Iterator[
     if count >= 3:
         edges, test = np.arange(count) * samples / count, in_test_block(count)
     else:
-        test = np.array([False, True] if (1 - TRAIN_SHARE) * samples >= length else [False])
+        test = np.array([False] if is_too_short_to_cut(recording, length) else [False, True])
         edges = np.array([0, TRAIN_SHARE * samples])[: len(test)]
     changes = np.r_[True, np.diff(test)]
     firsts = (edges[changes] // stride * stride).astype(int).tolist()

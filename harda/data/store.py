@@ -14,7 +14,7 @@ import pandas as pd
 from harda.configs.schema import DatasetPreset, Strict
 from harda.data import hdf5
 from harda.data.phase import Cleaning, cleaning_of, with_phases, without_phases
-from harda.data.recording import UNLABELLED, Part, Recording, Split, natural_order
+from harda.data.recording import UNLABELLED, Part, Recording, Split, class_key, natural_order
 from harda.data.windows import Windows, WindowSpec, window_labels, window_starts
 from harda.errors import HardaError
 
@@ -195,6 +195,7 @@ class Dataset:
 
     def __init__(self, path: str | Path, *, phase: bool = False) -> None:
         self.path, self._phase = Path(path), phase
+        self._spelling: tuple[str, ...] = ()
         if not self.path.is_file():
             raise HardaError(f"There is no file {self.path}. Make a data set with `harda prepare`.")
         with hdf5.diagnosed(self.path), h5py.File(self.path) as file:
@@ -269,8 +270,25 @@ class Dataset:
         return self._stretches["name"].to_numpy(str)[self._rows(domains, split)["stretch"]]
 
     def labels(self, domains: str | Sequence[str], split: Split) -> np.ndarray:
-        """Each window's class name, or "" where it is unlabelled."""
-        return np.array([*self.info.classes, ""])[self._rows(domains, split)["label"]]
+        """Each window's class name, or "" where it is unlabelled. Several domains spell it as the first does."""
+        codes = self._rows(domains, split)["label"].to_numpy()
+        names = self.info.classes
+        if self.info.name == "recordings":  # there each domain has its own spelling, so that none can change another's
+            own = self._classes_of([domains] if isinstance(domains, str) else domains)
+            spelling = {class_key(name): name for name in reversed([*self._spelling, *own])}
+            names = tuple(spelling.get(class_key(name), name) for name in names)
+        return np.array([*names, ""])[codes]
+
+    def spell_like(self, classes: Iterable[str]) -> None:
+        """From now on, give labels that differ from these only in letter case, such as a model's, as these."""
+        self._spelling = tuple(dict.fromkeys(map(str, classes)))
+        null_class = next((name for name in self._spelling if name.casefold() == "null"), None)
+        if null_class and self.info.name == "recordings":
+            self.info = self.info.model_copy(update={"null_class": null_class})
+
+    def _classes_of(self, domains: Sequence[str]) -> list[str]:
+        codes = (self._index.loc[self._index["domain"] == domain, "label"].unique() for domain in domains)
+        return [self.info.classes[code] for own in codes for code in own if code != UNLABELLED]
 
     def counts(self) -> pd.DataFrame:
         """Windows by class (rows) and by domain and split (columns)."""

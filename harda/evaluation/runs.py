@@ -97,6 +97,7 @@ def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = No
     """Score a saved run, and the baselines saved with it, on the test windows of `target`."""
     model = load(run, backbone)
     dataset = fitting(model.spec_, dataset)
+    dataset.spell_like(model.classes_)
     paths = {name: run / file for name, file in folder.BASELINES.items()}
     baselines = {name: load(path, backbone) for name, path in paths.items() if path.exists()}
     labels = set(dataset.labels(target, "test").tolist()) - {""}

@@ -66,6 +66,7 @@ class Task:
     def __post_init__(self) -> None:
         if self.target in self.sources:
             raise HardaError(f"{self.target} is both a source and the target. Choose different domains.")
+        self.dataset.spell_like(self.dataset.labels(self.sources, "train"))
         for source in self.sources:
             if not (self.dataset.labels(source, "train") != "").any():
                 raise HardaError(

@@ -8,7 +8,7 @@ import numpy as np
 import scipy  # which imports its slow `signal` only on first use
 from scipy.interpolate import PchipInterpolator
 
-from harda.data.reading.clock import find_rate
+from harda.data.reading.checks.timing import find_rate
 from harda.data.reading.resample import default_gap, low_pass, oversampling
 from harda.errors import HardaError
 

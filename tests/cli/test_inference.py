@@ -66,7 +66,8 @@ def test_segments_tile_the_time_and_end_at_gaps(harda):
 
 def test_predict_warns_of_strange_input_and_names_what_is_missing(harda):
     Path("milli.csv").write_text(Path("day.csv").read_text().replace("(g)", "(mg)"))
-    warnings = harda("predict run milli.csv").err
+    assert "says mg for acc, but gravity reads 1" in harda("predict run milli.csv", fails=True).err
+    warnings = harda("predict run milli.csv --units acc=mg").err
     assert "far from what the model was adapted to" in warnings
     assert "One class" in warnings
     Path("gyro.csv").write_text(Path("day.csv").read_text().replace("(g)", "(rad/s)"))

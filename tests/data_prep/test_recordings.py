@@ -1,4 +1,6 @@
 import io
+import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy.signal import resample_poly
 
-from harda import HardaError
+from harda import Dataset, HardaError
 from harda.data_prep import hapt, prepare
 
 
@@ -28,12 +30,12 @@ def contents(dataset, domain, split):
 @pytest.mark.parametrize(
     "form", ["{}/trial{}.csv", "{}_{}.csv", "{}.{}.csv", "{}/{}/Accelerometer.csv", "{}{}_acc.csv"]
 )
-def test_names_give_labels_and_whole_recordings_are_held_out(form):
+def test_names_give_labels_and_whole_recordings_can_be_held_out(form):
     for trial in (1, 2, 10):
         write("anna/" + form.format("walk", trial), trial / 100)
         write("anna/" + form.format("sit", trial), -trial / 100)
     write("ben/session1.csv", seconds=100)
-    dataset = prepare("recordings", "set")
+    dataset = prepare("recordings", "set", split="recordings")
     assert contents(dataset, "anna", "train") == {
         ("walk", "0.01"),
         ("walk", "0.02"),
@@ -41,7 +43,7 @@ def test_names_give_labels_and_whole_recordings_are_held_out(form):
         ("sit", "-0.02"),
     }
     assert contents(dataset, "anna", "test") == {("walk", "0.1"), ("sit", "-0.1")}
-    assert contents(dataset, "ben", "train") == contents(dataset, "ben", "test") == {("", "0.0")}
+    assert contents(dataset, "ben", "train") == {("", "0.0")}
     assert dataset.info.spec.model_dump(include={"shape", "stride", "modality"}) == {
         "shape": (3, 100),
         "stride": 50,
@@ -56,12 +58,122 @@ def test_one_recording_of_each_activity_leaves_every_class_on_both_sides():
     assert set(dataset.labels("anna", "train")) == set(dataset.labels("anna", "test")) == {"walk", "run", "sit", "lie"}
 
 
-def test_beside_a_label_file_names_count_only_if_they_are_its_classes():
-    for name in ("anna/day", "ben/walk", "ben/sit", "cleo/monday", "cleo/tuesday"):
-        write(f"{name}.csv")
-    Path("set/anna/labels.csv").write_text("start,end,label\n0,10,Walk\n")
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [
+        (["circle", "zigzag_2", "session1"], {"circle", "zigzag", ""}),
+        (["walk"], {"walk"}),
+        (["left", "right"], {"left", "right"}),
+        (["monday/walk", "monday/sit", "tuesday/walk"], {"walk", "sit"}),
+        (["dws_1/sub_1", "dws_2/sub_1", "ups_3/sub_1"], {"dws", "ups"}),
+        (["a01/s1", "a02/s1"], {"a01", "a02"}),
+        (["monday", "tuesday"], {""}),
+        (["left_wrist", "right_wrist"], {""}),
+        (["2024-03-01/data", "2024-03-02/data"], {""}),
+        (["walk-fast_Band_2024-03-01T10_A1B2C3D4E5F6", "run-slow_Band_2024-03-02T11_A1B2C3D4E5F6"], {""}),
+        (["anna"], {""}),
+    ],
+)
+def test_only_names_that_may_be_classes_become_labels(names, classes):
+    for name in names:
+        write(f"anna/{name}.csv", seconds=3)
     dataset = prepare("recordings", "set")
-    assert [set(dataset.labels(domain, "train")) for domain in dataset.domains] == [{"Walk"}, {"Walk", "sit"}, {""}]
+    assert {*dataset.labels("anna", "train"), *dataset.labels("anna", "test")} == classes
+
+
+def test_beside_a_label_file_names_count_only_if_they_are_its_classes():
+    for name in ("anna/day", "anna/walk", "ben/day", "ben/circle", "ben/square"):
+        write(f"{name}.csv")
+    for domain in ("anna", "ben"):
+        Path(f"set/{domain}/day.labels.csv").write_text("start,end,label\n0,10,Walk\n")
+    dataset = prepare("recordings", "set")
+    assert [set(dataset.labels(domain, "train")) for domain in dataset.domains] == [{"Walk"}, {"Walk", ""}]
+
+
+def add_column(name, **cells):
+    path = Path("set", name)
+    pd.read_csv(path).assign(**cells).to_csv(path, index=False)
+
+
+def test_a_label_column_that_never_changes_gives_way_to_names():
+    for name in ("anna/walk/1.csv", "anna/sit/1.csv"):
+        write(name)
+        add_column(name, label=0)
+    assert prepare("recordings", "set").info.classes == ("sit", "walk")
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(["Walk", "Sit"], ["walk", "sit"]), (["walk", "sit"], ["WALK", "7"])])
+def test_a_targets_labels_leave_the_sources_classes_alone(ours, theirs):
+    for name in ours:
+        write(f"source/{name}.csv")
+    write("a_target/day.csv")
+    add_column("a_target/day.csv", label=np.repeat(theirs, 250))
+    dataset = prepare("recordings", "set")
+    assert set(dataset.labels("source", "train")) == set(ours)
+    assert set(dataset.labels(["source", "a_target"], "train")) - {"", "7"} == set(ours)
+    dataset.spell_like(ours)
+    assert dataset.labels("a_target", "train")[0] == ours[0]
+
+
+@pytest.mark.parametrize("seconds", [10, 3])
+def test_names_do_not_move_the_split(seconds):
+    for number, name in enumerate(["walk_1", "walk_2", "walk_3", "sit_1", "sit_2", "sit_3"]):
+        write(f"named/{name}.csv", number / 10, seconds)
+        write(f"plain/{number}.csv", number / 10, seconds)
+    dataset = prepare("recordings", "set")
+    for split in ("train", "test"):
+        named, plain = (sorted(each.tobytes() for each in dataset.windows(own, split)[:]) for own in dataset.domains)
+        assert named == plain != []
+    assert sum("is a copy of" in note for note in dataset.info.notes) == 6
+
+
+def test_a_pattern_sorts_a_flat_folder_and_the_refusal_proposes_it(harda):
+    for number, start in enumerate(["A-bench-heavy", "A-squat-light", "B-bench-heavy2", "B-squat-heavy"]):
+        for sensor in ("Accelerometer_12.500Hz", "Gyroscope_25.000Hz"):
+            write(
+                f"{start}_MetaWear_2019-01-1{number}T16.10.08.270_C42732BE255C_{sensor}_1.4.4.csv",
+                number,
+                header="t,x,y,z",
+            )
+    assert "--pattern '{domain}-{label}-*'" in harda("prepare recordings set", fails=True).err
+    write("stray.txt")
+    assert "stray.txt (--pattern does not match it)" in harda("prepare recordings set --pattern {domain}-{label}-*").out
+    dataset = Dataset("data/recordings.h5")
+    assert dataset.info.spec.shape[0] == 6
+    assert contents(dataset, "A", "train") == {("bench", "0.0"), ("squat", "1.0")}
+    assert contents(dataset, "B", "test") == {("bench", "2.0"), ("squat", "3.0")}
+    assert "matches none" in harda("prepare recordings set --pattern {domain}+* --force", fails=True).err
+
+
+def test_a_column_gives_the_domains_and_the_refusal_proposes_it(harda):
+    write("a.csv", 0.1)
+    write("b.csv", 0.2 * 9.80665, gravity=9.80665)
+    people = [pd.read_csv(f"set/{name}.csv").assign(user=user, label="walk") for name, user in (("a", 7), ("b", 8))]
+    Path("flat/lab").mkdir(parents=True)
+    pd.concat(people).sort_values("time").to_csv("all.csv", index=False)
+    assert "--domain-column 'user'" in harda("prepare recordings all.csv", fails=True).err
+    harda("prepare recordings all.csv --domain-column user --units 8:acc=m/s2")
+    dataset = Dataset("data/recordings.h5")
+    assert [contents(dataset, user, "train") for user in dataset.domains] == [{("walk", "0.1")}, {("walk", "0.2")}]
+
+    Path("all.csv").rename("flat/lab/all.csv")
+    together = prepare("recordings", "flat", "together.h5", units={"acc": "g"}, channels="acc_x")
+    assert contents(together, "lab", "train") == {("walk", "0.1"), ("walk", "1.961")}
+    assert any("holds 2 people" in note for note in together.info.notes)
+
+
+def test_a_zip_of_the_folder_and_a_domain_with_a_comma():
+    write("anna, left/walk.csv")
+    write("anna, left/sit.csv", 0.1)
+    dataset = prepare("recordings", shutil.make_archive("all", "zip", base_dir="set"))
+    assert contents(dataset, "anna left", "train") == {("walk", "0.0"), ("sit", "0.1")}
+
+
+def test_one_label_file_may_name_the_recordings_of_a_folder():
+    write("anna/1.csv", 0.1)
+    write("anna/2.csv", 0.2)
+    Path("set/anna/labels.csv").write_text("start,end,label,recording\n0,10,walk,set/anna/1.csv\n0,10,sit,2.csv\n")
+    assert contents(prepare("recordings", "set"), "anna", "train") == {("walk", "0.1"), ("sit", "0.2")}
 
 
 def test_what_is_inferred_is_printed_and_can_be_overridden(harda):
@@ -140,3 +252,11 @@ def test_hapt_as_a_users_folders_gives_the_same_signals_and_labels(real_data, ha
         path.unlink()
     harda("prepare recordings set")
     assert "no score" in harda("adapt --source subject2 --target subject11 --steps 3").out
+
+
+def test_a_target_that_spells_its_labels_in_another_case_is_scored(harda):
+    for value, name in enumerate(["source/Walk", "source/Sit", "target/walk", "target/sit"]):
+        write(f"{name}.csv", value)
+    harda("prepare recordings set")
+    for command in ("adapt --source source --steps 2 --recipe paper --out run", "evaluate run"):
+        assert json.loads(harda(f"{command} --target target --json").out)["scores"]["majority"]["accuracy"] == 0.5

@@ -1,22 +1,36 @@
 """Which files make a recording: one file, or a folder with a file a sensor; and which label file goes with it."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from harda.data.reading.captures import is_capture
-from harda.data.reading.labels import is_label_file
+from harda.data.reading.checks.labels import rows_naming
+from harda.data.reading.claims.column import respelled
+from harda.data.reading.intervals import (
+    LABEL_WORDS,
+    Intervals,
+    is_label_document,
+    is_label_table,
+    label_options,
+    read_intervals,
+)
 from harda.data.reading.options import ReadOptions
-from harda.data.reading.sensor_file import SensorFile
-from harda.data.reading.table import NoTable, open_table
+from harda.data.reading.sensor_file import SensorFile, has_main_sensor
+from harda.data.reading.tables import SUFFIXES, File, NoTable, Table, open_tables
 from harda.data.recording import natural_order
-from harda.data.sensors import find_sensor, split_channel, words
+from harda.data.sensors import find_sensor, words
 from harda.errors import HardaError
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".pcap", ".eaf")
-_NO_SENSORS = {"meta", "metadata", "readme", "license", "notes", "location", "gps", "battery", "__macosx"}
-_LABEL_WORDS = {"label", "labels", "annotation", "annotations", "intervals", "elan"}
+_CAPTURES = (".pcap", ".pcapng", ".csi")
+_NO_RECORDINGS = {"meta", "metadata", "readme", "license", "notes", "location", "gps", "battery"}
+# Words in a file's name that say which part of a recording it is, and not which recording.
+_PARTS = re.compile(r"\b(uncalibrated|calibrated|raw|inertial|imu|high g|orientation|quaternions?|earth)\b")
+_AXES_IN_TEXT = re.compile(r"(acc|gyr)[a-z]*[\W_]*x|\b[ag]?x\b\W.{0,40}\b[ag]?y\b", re.IGNORECASE)
+_FEWEST_ROWS = 20  # of a recording with no motion sensor and no clock; fewer are a table of facts
+
+Part = SensorFile | Path  # a path is a WiFi capture
 
 
 @dataclass
@@ -24,83 +38,226 @@ class Entry:
     """One recording's files."""
 
     path: Path
-    files: list[SensorFile | Path]  # a path is a WiFi capture
-    label_file: Path | None = None
+    files: list[Part]
+    label_file: Path | File | Table | None = None
     name: str = ""  # without the sensor's, where that differs from the path's
     notes: list[str] = field(default_factory=list)
 
 
-def visible(folder: Path) -> list[Path]:
-    paths = (path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
-    return sorted((path for path in paths if path.name != "__MACOSX"), key=lambda path: natural_order(path.name))
+@dataclass
+class _Folder:
+    file: File
+    parts: list[Part] = field(default_factory=list)
+    label_files: list[File | Table] = field(default_factory=list)
+    folders: list["_Folder"] = field(default_factory=list)
+    faults: list[HardaError] = field(default_factory=list)  # of files that show no sign of a motion sensor
+
+    def everywhere(self) -> list["_Folder"]:
+        return [self, *(each for folder in self.folders for each in folder.everywhere())]
 
 
-def open_file(path: Path, options: ReadOptions) -> SensorFile | Path:
-    return path if is_capture(path) else SensorFile(open_table(path, options), options)
+def find_recordings(folder: Path | File, options: ReadOptions, skipped: list[str]) -> list[Entry]:
+    """Every recording in and under a folder or a zip. What is none is named in `skipped`.
+
+    Beside motion sensors, any other table is a side file: it is skipped, and a fault in it stops nothing.
+    """
+    top = _survey(folder if isinstance(folder, File) else File(folder), options, skipped, depth=0)
+    has_motion = any(_has_motion(part) for each in top.everywhere() for part in each.parts)
+    for each in top.everywhere():
+        for fault in each.faults:
+            if not has_motion:
+                raise fault
+            skipped.append(str(fault).partition(". ")[0].rstrip("."))
+        side = [part for part in each.parts if _is_side_file(part, has_motion, options)]
+        skipped += [f"{_table(part)} (no motion sensor)" for part in side]
+        each.parts = [part for part in each.parts if part not in side]
+    return _entries(top, options, skipped)
 
 
-def find_recordings(folder: Path, options: ReadOptions, skipped: list[str]) -> list[Entry]:
-    """Every recording in and under a folder. What is none is named in `skipped`."""
-    files: dict[Path, SensorFile | Path] = {}
-    label_files, entries = [], []
-    for path in visible(folder):
-        if path.stem.lower() in _NO_SENSORS or (path.is_file() and path.suffix.lower() not in SUFFIXES):
-            skipped.append(f"{path} (no sensor file)")
-        elif path.is_dir():
-            entries += find_recordings(path, options, skipped)
-        elif not path.stat().st_size:
-            skipped.append(f"{path} (empty)")
-        elif not is_capture(path) and is_label_file(path):
-            label_files.append(path)
-        elif set(words(path.stem)) <= _LABEL_WORDS:
-            raise HardaError(f"{path} is named as a label file, but lacks the columns start, end and label. Add them.")
+def entries_of_file(file: File, options: ReadOptions) -> list[Entry]:
+    """One, but for a workbook with several sheets."""
+    if is_capture(file.path):
+        return [Entry(file.path, [file.path])]
+    tables = open_tables(file, options)
+    if len(tables) == 1:
+        return [Entry(file.path, [SensorFile(tables[0], options)])]
+    sheets = _Folder(file)
+    for table in tables:
+        _add_table(sheets, table, options)
+    if moving := list(filter(_has_motion, sheets.parts)):
+        sheets.parts = moving
+    return _entries(sheets, options, [])
+
+
+def label_file_at(path: Path, options: ReadOptions) -> Intervals | None:
+    """Its intervals, if `path` is a label file."""
+    file = File(path)
+    if file.is_folder or is_capture(path):
+        return None
+    if is_label_document(file):
+        return read_intervals(file, options)
+    tables = open_tables(file, options)
+    return read_intervals(tables[0], options) if all(map(is_label_table, tables)) else None
+
+
+def _survey(file: File, options: ReadOptions, skipped: list[str], depth: int) -> _Folder:
+    if depth > 30:
+        raise HardaError(f"{file} lies over 30 folders deep. Does a link lead back to its own folder?")
+    folder = _Folder(file)
+    for child in file.children():
+        if child.stem.lower() in _NO_RECORDINGS:
+            skipped.append(f"{child} (no sensor file)")
+        elif child.is_folder:
+            folder.folders.append(_survey(child, options, skipped, depth + 1))
+        elif child.suffix not in (*SUFFIXES, *_CAPTURES, ".eaf", ".json"):
+            skipped.append(f"{child} (no sensor file)")
+        elif not child.size:
+            skipped.append(f"{child} (empty)")
         else:
-            try:
-                files[path] = open_file(path, options)
-            except NoTable:
-                skipped.append(f"{path} (no rows of numbers)")
-    entries += _grouped(folder, files, skipped)
-    for label_file in label_files:
-        _attach(label_file, entries, folder)
-    return sorted(entries, key=lambda entry: natural_order(str(entry.path)))
+            _add_file(folder, child, options, skipped)
+    return folder
 
 
-def _has_motion(file: SensorFile | Path) -> bool:
-    return isinstance(file, SensorFile) and any(split_channel(channel)[0] for channel in file.channels)
+def _add_file(folder: _Folder, file: File, options: ReadOptions, skipped: list[str]) -> None:
+    is_named_labels = bool({"label", "labels"} & set(words(file.stem)[-1:]))
+    try:
+        if is_label_document(file):
+            folder.label_files.append(file)
+        elif file.suffix == ".json" or (file.archive and file.suffix in _CAPTURES):
+            skipped.append(f"{file} (no table)")
+        elif not file.archive and is_capture(file.path):
+            folder.parts.append(file.path)
+        else:
+            is_named = LABEL_WORDS & set(words(file.stem))
+            for table in open_tables(file, label_options(options) if is_named else options):
+                _add_table(folder, table, options)
+                if is_named_labels and table not in folder.label_files and not _has_motion(folder.parts[-1]):
+                    raise HardaError(
+                        f"{file} is named as a label file, but lacks the columns start, end and label. Add them."
+                    )
+    except NoTable:
+        skipped.append(f"{file} (no rows of numbers)")
+    except HardaError as error:
+        if is_named_labels or _may_hold_motion(file):
+            raise
+        folder.faults.append(error)
 
 
-def _grouped(folder: Path, files: dict[Path, SensorFile | Path], skipped: list[str]) -> Iterator[Entry]:
-    """Files whose names differ only by a sensor's, such as walk_acc and walk_gyro, are one recording."""
-    groups: dict[str, dict[Path, SensorFile | Path]] = {}
-    for path, file in files.items():
-        name = " ".join(words(re.sub(r"uncalibrated|[\d.]+ ?hz", "", path.stem, flags=re.IGNORECASE)))
-        sensor = find_sensor(name) if _has_motion(file) and len(name) > 1 else None
-        rest = "_".join(filter(None, (sensor.place, sensor.model))) if sensor else path.name
-        groups.setdefault(rest, {})[path] = file
-    channels = [name for file in files.values() if isinstance(file, SensorFile) for name in file.channels]
-    all_tables = all(isinstance(file, SensorFile) for file in files.values())
-    if "" in groups or (len(files) > 1 and all_tables and len(channels) == len(set(channels))):
-        own = {path: file for path, file in files.items() if _has_motion(file)} or files
-        if "" in groups and len(groups) > 1:  # an app's export, whose other files are its slow sensors
-            own = groups[""]
-        skipped += [f"{path} (no motion sensor of {folder.name})" for path in files if path not in own]
-        yield Entry(folder, list(own.values()))
-        return
-    for rest, group in groups.items():
-        yield Entry(next(iter(group)) if len(group) == 1 else folder / rest, list(group.values()), name=rest)
+def _add_table(folder: _Folder, table: Table, options: ReadOptions) -> None:
+    if is_label_table(table):
+        folder.label_files.append(table)
+    else:
+        folder.parts.append(SensorFile(table, options))
 
 
-def label_stem(path: Path) -> list[str]:
-    return [word for word in words(path.stem if path.is_file() else path.name) if word not in _LABEL_WORDS]
+def _may_hold_motion(file: File) -> bool:
+    """For a file that cannot be read: whether it seems to be a recording, by its name, its axes or its numbers."""
+    if file.suffix not in (".csv", ".tsv", ".txt", ".log", ".dat") or find_sensor(respelled(file.stem)):
+        return True
+    with file.open() as content:
+        head = content.read(2**14).replace(b"\0", b"")
+    digits = sum(map(head.count, b"0123456789"))
+    is_counts = b"axis1" in head.lower()
+    return not is_counts and (bool(_AXES_IN_TEXT.search(head.decode("latin-1"))) or digits > max(len(head) / 2, 1000))
 
 
-def _attach(label_file: Path, entries: list[Entry], folder: Path) -> None:
-    named = [
-        entry for entry in entries if entry.path.parent == folder and label_stem(entry.path) == label_stem(label_file)
-    ]
-    owners = named or entries
-    if len(owners) != 1:
+def _table(part: Part) -> Table | Path:
+    return part.table if isinstance(part, SensorFile) else part
+
+
+def _has_motion(part: Part) -> bool:
+    return isinstance(part, SensorFile) and any(channel.sensor for channel in part.claims.channels)
+
+
+def _is_side_file(part: Part, has_motion: bool, options: ReadOptions) -> bool:
+    if not isinstance(part, SensorFile) or _has_motion(part) or set(part.channels) & set(options.channels or ()):
+        return False
+    has_clock = any(signal.clocks for signal in part.claims.signals)
+    return has_motion or (part.claims.head_rows < _FEWEST_ROWS and not has_clock)
+
+
+def _entries(folder: _Folder, options: ReadOptions, skipped: list[str]) -> list[Entry]:
+    entries = [entry for each in folder.folders for entry in _entries(each, options, skipped)]
+    entries += _grouped(folder, skipped)
+    if len(entries) == 1 and not folder.file.archive and folder.file.path.is_file():  # a zip or a workbook
+        entries[0].path, entries[0].name = folder.file.path, ""
+    for label_file in folder.label_files:
+        _attach(label_file, entries, folder.file.path, options, skipped)
+    return sorted(entries, key=lambda entry: natural_order(f"{entry.path} {entry.name}"))
+
+
+def _recording_name(part: Part) -> str:
+    """A file's name without its sensor's: walk, for walk_acc.csv; and "", for Gyroscope.csv."""
+    if not isinstance(part, SensorFile):
+        return part.name
+    name = respelled(re.sub(r"[\d.]+ ?hz", "", part.table.stem, flags=re.IGNORECASE))
+    rest = " ".join(_PARTS.sub("", name).split())
+    if len(rest) > 1 and _has_motion(part) and (sensor := find_sensor(rest)):
+        return "_".join(filter(None, (sensor.place, sensor.model)))
+    if rest != name and not rest:
+        return ""
+    return "_".join(words(part.table.stem)) if part.table.sheet else part.path.name
+
+
+def _grouped(folder: _Folder, skipped: list[str]) -> list[Entry]:
+    """Files whose names differ only by a sensor's are one recording. So is a folder whose files share no channel."""
+    path, groups = folder.file.path, defaultdict[str, list[Part]](list)
+    for part in folder.parts:
+        groups[_recording_name(part)].append(part)
+    tables = [part for part in folder.parts if isinstance(part, SensorFile)]
+    channels = [name for table in tables for name in table.channels]
+    if len(folder.parts) == len(tables) > 1 and len(channels) == len(set(channels)):
+        return [Entry(path, folder.parts)]
+
+    entries = []
+    if unnamed := groups.pop("", None):
+        entries.append(Entry(path, _without_twins(unnamed, skipped)))
+        if any(isinstance(part, SensorFile) and has_main_sensor(part.claims.channels) for part in unnamed):
+            # What else an app exports is of other devices, such as a watch or headphones.
+            others = [part for part in tables if part not in unnamed and part.claims.profile.is_app]
+            skipped += [f"{part.table} (not of the device that the other files are from)" for part in others]
+            groups = defaultdict(list, {name: parts for name, parts in groups.items() if parts[0] not in others})
+    for name, parts in groups.items():
+        only = parts[0].path if isinstance(parts[0], SensorFile) else parts[0]
+        entries.append(Entry(only if len(parts) == 1 else path / name, _without_twins(parts, skipped), name=name))
+    return entries
+
+
+def _without_twins(parts: list[Part], skipped: list[str]) -> list[Part]:
+    """A sensor's other forms, such as EarthAcceleration.csv or acc_raw.csv, may have its channels too. They go."""
+    tables = [part for part in parts if isinstance(part, SensorFile)]
+    is_form = {table: bool(re.search(r"\b(raw|earth)\b", respelled(table.table.stem))) for table in tables}
+    have = {name for table in tables if not is_form[table] for name in table.channels}
+    twins = [table for table in tables if is_form[table] and have & set(table.channels)]
+    skipped += [f"{table.table} (another file has its channels)" for table in twins]
+    return [part for part in parts if part not in twins]
+
+
+def _name_words(name: str) -> list[str]:
+    return [word for word in words(name) if word not in LABEL_WORDS]
+
+
+def _attach(
+    label_file: File | Table, entries: list[Entry], folder: Path, options: ReadOptions, skipped: list[str]
+) -> None:
+    """To the recording that it is named after, to those that its rows name, or to the only one."""
+
+    def names(entry: Entry) -> list[list[str]]:
+        stems = [part.table.stem for part in entry.files if isinstance(part, SensorFile)]
+        return list(map(_name_words, [entry.path.name, entry.path.stem, entry.name, *stems]))
+
+    own_name = _name_words(label_file.stem)
+    owners = [entry for entry in entries if own_name and entry.path.parent == folder and own_name in names(entry)][:1]
+    if not owners and len(entries) > 1:
+        intervals = read_intervals(label_file, options)
+        owners = [entry for entry in entries if rows_naming(intervals, entry.path).any()]
+        if not owners and not LABEL_WORDS & set(words(label_file.stem)) and isinstance(label_file, Table):
+            skipped.append(f"{label_file} (intervals of no recording beside it)")
+            return
+    owners = owners or (entries if len(entries) == 1 else [])
+    if not owners:
         raise HardaError(f"{label_file} fits none of the recordings beside it. For NAME.csv, call it NAME.labels.csv.")
-    if other := owners[0].label_file:
-        raise HardaError(f"{owners[0].path} has two label files, {other.name} and {label_file.name}. Keep one.")
-    owners[0].label_file = label_file
+    for owner in owners:
+        if owner.label_file:
+            raise HardaError(f"{owner.path} has two label files, {owner.label_file} and {label_file}. Keep one.")
+        owner.label_file = label_file

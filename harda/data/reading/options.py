@@ -1,14 +1,19 @@
-"""What a user can say about their files. Each option overrides one thing that the reader would infer."""
+"""What a user can say about their files, and the reader's limits. Each option overrides one thing that is inferred."""
 
-from typing import Annotated, Literal
+import io
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, field_validator
 
 from harda.configs.schema import Names, Strict
-from harda.data.sensors import UNITS, plain_unit
+from harda.data.sensors import UNITS, unit_factor
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 1, 5000
-MOST_BYTES = 16 * 2**30  # of one file
+MOST_BYTES = 16 * 2**30  # of one file, unpacked
+MOST_COLUMNS = 2000
+MOST_CLASSES = 1000
+MOST_STREAMS = 1000  # people times devices times sensors, in one table
 MOST_VALUES = 2**30  # samples times channels of one recording, after resampling
 
 Rate = Annotated[float, Field(ge=LOWEST_RATE_HZ, le=HIGHEST_RATE_HZ)]
@@ -23,11 +28,15 @@ class ReadOptions(Strict):
     date_order: Literal["day-first", "month-first"] | None = None
     max_gap: PositiveFloat | None = None  # in seconds: a longer one is cut at, and a shorter one bridged
     columns: Names | None = None  # a name for every column, in place of the header
-    units: dict[str, str] = {}  # noqa: RUF012 (by kind of sensor, for columns that state none)
+    units: dict[str, str] = {}  # noqa: RUF012 (by "sensor" or "domain:sensor", for columns that state none)
+    where: dict[str, str] = {}  # noqa: RUF012 (only the rows in which these columns have these values)
+    domain_column: str | None = None
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
     label_column: str | None = None
-    label_clock: Literal["file", "start"] | None = None  # intervals are on the file's clock, or count from its start
+    label_unit: Literal["s", "ms", "us", "ns", "min", "samples"] | None = None  # of intervals given as bare numbers
+    label_clock: Literal["file", "start", "day"] | None = None  # what the intervals' times count from
     label_offset: float = 0.0  # seconds added to the intervals' times
     chip: Literal["4339", "43455c0", "4358", "4366c0"] | None = None  # of a Nexmon capture
     phase: bool = False  # of a WiFi capture: also give each subcarrier's cleaned phase
@@ -35,9 +44,31 @@ class ReadOptions(Strict):
     @field_validator("units")
     @classmethod
     def _known_units(cls, units: dict[str, str]) -> dict[str, str]:
-        for kind, unit in units.items():
+        for key, unit in units.items():
+            kind = key.rpartition(":")[2]
             if kind not in UNITS:
                 raise ValueError(f"the sensors are {', '.join(UNITS)}")
-            if plain_unit(unit) not in UNITS[kind]:
-                raise ValueError(f"the units of {kind} are {', '.join(UNITS[kind])}")
+            if unit_factor(kind, unit) is None:
+                raise ValueError(f"the units of {kind} are {', '.join(UNITS[kind])}, or a fraction such as g/256")
         return units
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
+        except LookupError:
+            raise ValueError("name one such as utf-8, cp1252 or shift-jis") from None
+        return encoding
+
+    def for_domain(self, domain: str) -> Self:
+        """With the units that were given for this domain in place of those for all."""
+        prefix = f"{domain}:"
+        own = {key.removeprefix(prefix): unit for key, unit in self.units.items() if key.startswith(prefix)}
+        return self.model_copy(update={"units": self.units | own})
+
+
+def some(names: Sequence[str], most: int = 12) -> str:
+    """The first of many names, for a message."""
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown

@@ -1,6 +1,7 @@
 """From a file, a folder of sensor files or a DataFrame to a `Recording`."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,17 @@ import pandas as pd
 
 from harda.configs import check
 from harda.data.reading.captures import read_capture
-from harda.data.reading.labels import apply_intervals, read_intervals
-from harda.data.reading.layout import Entry, find_recordings, open_file
-from harda.data.reading.options import LOWEST_RATE_HZ, ReadOptions
+from harda.data.reading.checks.labels import apply_intervals, own_intervals
+from harda.data.reading.checks.timing import put_in_order
+from harda.data.reading.intervals import read_intervals
+from harda.data.reading.layout import Entry, entries_of_file, find_recordings
+from harda.data.reading.options import ReadOptions, some
 from harda.data.reading.resample import merge
-from harda.data.reading.sensor_file import SensorFile
-from harda.data.reading.stream import Stream, put_in_order
-from harda.data.reading.table import open_table
+from harda.data.reading.sensor_file import MAIN_KINDS, SensorFile, has_main_sensor
+from harda.data.reading.stream import Stream
+from harda.data.reading.tables import File, frame_table
 from harda.data.recording import Recording
-from harda.data.sensors import AXES, KINDS, split_channel
+from harda.data.sensors import AXES, KINDS, split_channel, words
 from harda.errors import HardaError
 
 
@@ -36,69 +39,143 @@ def read_recording(source: str | Path | pd.DataFrame, labels: str | Path | None 
 
 def one_recording(source: str | Path | pd.DataFrame, options: ReadOptions) -> Entry:
     if isinstance(source, pd.DataFrame):
-        return Entry(Path("DataFrame"), [SensorFile(open_table(source, options), options)])
-    path, skipped = Path(source), list[str]()
-    if not path.is_dir():
-        return Entry(path, [open_file(path, options)])
-    entries = find_recordings(path, options, skipped)
+        return Entry(Path("DataFrame"), [SensorFile(frame_table(source), options)])
+    file, skipped = File(Path(source)), list[str]()
+    entries = find_recordings(file, options, skipped) if file.is_folder else entries_of_file(file, options)
     if len(entries) != 1:
-        raise HardaError(f"{path} holds {len(entries)} recordings. Pass one: a file, or a folder with a file a sensor.")
+        why = f" Skipped {some(skipped, 3)}." if skipped and not entries else ""
+        raise HardaError(
+            f"{file} holds {len(entries)} recordings. Pass one: a file, or a folder with a file a sensor.{why}"
+        )
     entries[0].notes += [f"skipped {each}" for each in skipped]
     return entries[0]
 
 
 def read_entry(entry: Entry, options: ReadOptions) -> Recording:
     """`rate_hz` is None only for a capture whose packets span no time, and only if no rate was asked for."""
-    streams = read_streams(entry, options)
-    have = [name for stream in streams for name in stream.values]
-    for twin in sorted({name for name in have if have.count(name) > 1})[:1]:
-        raise HardaError(f"Two files of {entry.path} have {twin}. Give each recording its own folder.")
+    groups = read_streams(entry, options)
+    if len(groups) > 1:
+        what = next(what for what, value in groups[0][0].keys.items() if value != groups[1][0].keys.get(what))
+        claims = next(file.claims for file in entry.files if isinstance(file, SensorFile) and what in file.claims.keys)
+        column, values = claims.keys[what], list(dict.fromkeys(streams[0].keys.get(what, "") for streams in groups))
+        raise HardaError(
+            f"{entry.path} holds several recordings: {claims.table.title(column)} names the {what}s {some(values, 5)}. "
+            f"Choose one with --where '{claims.table.names[column] or column + 1}={values[0]}'."
+        )
+    return _joined(entry, str(entry.path), groups[0], options)
+
+
+def read_every(entry: Entry, options: ReadOptions) -> Iterator[tuple[dict[str, str], Recording]]:
+    """A recording for each person in an entry's tables, with what the tables say of it: its `domain` and `person`."""
+    groups = read_streams(entry, options)
+    several = len(groups) > 1
+    while groups:  # each is let go once it is read
+        keys = groups[0][0].keys
+        name = f"{entry.path} ({', '.join(dict.fromkeys(keys.values()))})" if several else str(entry.path)
+        yield keys, _joined(entry, name, groups.pop(0), options)
+
+
+def read_streams(entry: Entry, options: ReadOptions, only_head: bool = False) -> list[list[Stream]]:
+    """For each recording in an entry, its streams in order of time. With `only_head`, enough to know their rates."""
+    tables = [file for file in entry.files if isinstance(file, SensorFile)]
+    have = [name for file in tables for name in file.channels]
+    wanted = [part for name in options.channels or () for part in _parts(name, have)]
+    if not set(wanted) <= set(have) and not any("device" in file.claims.keys for file in tables):
+        wanted = []  # all are read, so that the refusal can list them
+    has_main = any(has_main_sensor(file.claims.channels) for file in tables)
+    streams, notes = [], []
+    try:
+        for file in entry.files:
+            if isinstance(file, Path):
+                streams.append(read_capture(file, options))
+                if np.ptp(streams[-1].times):
+                    put_in_order(streams[-1])
+                continue
+            try:
+                streams += file.read(options, wanted, only_head)
+            except HardaError as error:
+                if options.channels or not has_main or has_main_sensor(file.claims.channels):
+                    raise
+                notes.append(f"skipped {str(error).partition('. ')[0]}")
+    except MemoryError:
+        raise HardaError(f"{entry.path} does not fit into memory. Split it, or keep fewer --channels.") from None
+    if not streams:
+        raise HardaError(f"{entry.path} lacks the channels {some(wanted)}. It has {some(offered_channels(have))}.")
+    streams[0].notes += notes
+    return [group for own in _by_person(streams) for group in _by_device(own, only_head, options)]
+
+
+def _by_person(streams: list[Stream]) -> list[list[Stream]]:
+    people = defaultdict(list)
+    for stream in streams:
+        people[stream.keys.get("domain"), stream.keys.get("person")].append(stream)
+    return list(people.values()) if len(people.keys() - {(None, None)}) > 1 else [streams]
+
+
+def _by_device(streams: list[Stream], only_head: bool, options: ReadOptions) -> list[list[Stream]]:
+    """Devices that ran at the same time are one recording, and name its channels. Others are a recording each."""
+    devices = defaultdict(list)
+    for stream in streams:
+        devices[stream.keys.get("device")].append(stream)
+    names = [name for stream in streams for name in stream.values]
+    if len(devices) > 1 and len(names) > len(set(names)) and None not in devices:
+        if max(stream.times[0] for stream in streams) >= min(stream.times[-1] for stream in streams):
+            return list(devices.values())
+        for stream in streams:
+            device = "_".join(words(stream.keys.pop("device")))
+            prefix = device if device[:1].isalpha() and len(device) > 1 else f"device{device}"
+            stream.values = {f"{prefix}_{name}": values for name, values in stream.values.items()}
+            stream.units = {f"{prefix}_{name}": unit for name, unit in stream.units.items()}
+    return [streams if only_head or options.channels else _without_brief(streams)]
+
+
+def _without_brief(streams: list[Stream]) -> list[Stream]:
+    """Sensors are merged over the time that all cover, so a side sensor that soon stopped would cost the rest."""
+
+    def is_main(stream: Stream) -> bool:
+        return any(sensor and sensor.kind in MAIN_KINDS for sensor, _ in map(split_channel, stream.values))
+
+    if not (main := list(filter(is_main, streams))):
+        return streams
+    begins, ends = max(stream.times[0] for stream in main), min(stream.times[-1] for stream in main)
+    kept = []
+    for stream in streams:
+        if is_main(stream) or min(stream.times[-1], ends) - max(stream.times[0], begins) >= 0.5 * (ends - begins):
+            kept.append(stream)
+        else:
+            main[0].notes.append(f"skipped {stream.name}, which covers under half of the time")
+    return kept
+
+
+def _joined(entry: Entry, name: str, streams: list[Stream], options: ReadOptions) -> Recording:
+    have = [channel for stream in streams for channel in stream.values]
     channels = options.channels or offered_channels(have)
-    if missing := [name for name in channels if name not in offered_channels(have)]:
-        raise HardaError(f"{entry.path} lacks the channels {_some(missing)}. It has {_some(offered_channels(have))}.")
-    needed = list(dict.fromkeys(part for name in channels for part in _parts(name, have)))
+    if missing := sorted(set(channels) - set(offered_channels(have)), key=channels.index):
+        raise HardaError(f"{name} lacks the channels {some(missing)}. It has {some(offered_channels(have))}.")
+    needed = list(dict.fromkeys(part for channel in channels for part in _parts(channel, have)))
+    if twins := [channel for channel, count in Counter(have).items() if count > 1 and channel in needed]:
+        raise HardaError(f"Two files of {name} have {twins[0]}. Give each recording its own folder.")
+    streams = [stream for stream in streams if stream.values.keys() & set(needed)]
     clipping = [stream.clipping() for stream in streams]
     if streams[0].rate_hz is None:
         if options.rate:
-            raise HardaError(f"The packets of {entry.path} span no time, so it has no rate. Pass --input-rate.")
-        signal = np.stack([streams[0].values[name] for name in needed], axis=1)
-        recording = Recording(str(entry.path), signal, tuple(needed), tuple(map(streams[0].units.__getitem__, needed)))
+            raise HardaError(f"The packets of {name} span no time, so it has no rate. Pass --input-rate.")
+        signal = np.stack([streams[0].values[channel] for channel in needed], axis=1)
+        recording = Recording(name, signal, tuple(needed), tuple(map(streams[0].units.__getitem__, needed)))
     else:
         rate_hz = options.rate or max(stream.rate_hz or 0 for stream in streams)
-        recording = merge(str(entry.path), streams, needed, rate_hz, options.max_gap)
+        recording = merge(name, streams, needed, rate_hz, options.max_gap)
     if needed != list(channels):
         recording = _summed(recording, channels, needed)
     if entry.label_file:
-        recording, note = apply_intervals(recording, read_intervals(entry.label_file, options), options)
+        if not recording.rate_hz:
+            raise HardaError(f"The packets of {name} span no time, so intervals cannot label it. Pass --input-rate.")
+        person = streams[0].keys.get("person") or streams[0].keys.get("domain", "")
+        intervals = own_intervals(read_intervals(entry.label_file, options), entry.path, person)
+        recording, note = apply_intervals(recording, intervals, streams[0], options)
         streams[0].notes.append(note)
     streams[0].notes += entry.notes
     return replace(recording, reports=tuple(map(Stream.report, streams, clipping)))
-
-
-def read_streams(entry: Entry, options: ReadOptions, only_head: bool = False) -> list[Stream]:
-    """Each file that has a wanted channel, in order of time. With `only_head`, just enough to know its rate."""
-    have = [name for file in entry.files if isinstance(file, SensorFile) for name in file.channels]
-    wanted = tuple(part for name in options.channels or () for part in _parts(name, have))
-    streams = []
-    for file in entry.files:
-        if isinstance(file, Path):
-            stream = read_capture(file, options)
-            if np.ptp(stream.times):
-                put_in_order(stream)
-            streams.append(stream)
-            continue
-        if wanted and set(wanted) <= set(have):
-            file.narrow(wanted)
-            if not file.channels:
-                continue
-        put_in_order(stream := file.read(only_head))
-        if (stream.rate_hz or 0) < LOWEST_RATE_HZ:
-            raise HardaError(
-                f"{stream.name} has {stream.rate_hz:.3g} rows a second, under the limit of {LOWEST_RATE_HZ} Hz. "
-                "Export the raw signal, or check --time-unit."
-            )
-        streams.append(stream)
-    return streams
 
 
 def offered_channels(have: Sequence[str]) -> tuple[str, ...]:
@@ -120,11 +197,9 @@ def _parts(name: str, have: Sequence[str]) -> list[str]:
 def _summed(recording: Recording, channels: Sequence[str], have: list[str]) -> Recording:
     assert recording.units
     parts = [[have.index(part) for part in _parts(name, have)] for name in channels]
+    if any(len({recording.units[column] for column in columns}) > 1 for columns in parts):
+        raise HardaError(f"{recording.name} states the unit of only one of linear_acc and gravity. Pass --units.")
     signal = np.stack([recording.signal[:, columns].sum(axis=1) for columns in parts], axis=1)
     return replace(
         recording, signal=signal, channels=tuple(channels), units=tuple(recording.units[c[0]] for c in parts)
     )
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + f" and {len(names) - 12} more" * (len(names) > 12)

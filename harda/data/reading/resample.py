@@ -34,6 +34,8 @@ def unbroken_spans(stream: Stream, max_gap: float | None) -> list[Span]:
         bridged += int(((steps > 1.6 / stream.rate_hz) & (steps <= max_gap)).sum())
     if bridged or cuts:
         stream.notes.append(f"{bridged} gap(s) of up to {max_gap:.3g} s bridged, {len(cuts)} longer one(s) cut at")
+    takes = np.searchsorted(times, stream.cuts)
+    cuts = sorted({*cuts, *(takes[(takes > 0) & (takes < len(times))] - 1).tolist()})
     return list(zip(times[[0, *(cut + 1 for cut in cuts)]], times[[*cuts, -1]], strict=True))
 
 

@@ -1,135 +1,211 @@
-"""A table of sensor readings to a stream."""
+"""One table through the steps: claims about its top, then its rows as streams, checked against those claims."""
 
 import re
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from harda.data.reading.clock import TICKS_A_SECOND, Clock, infer_unit, stated_unit, text_clock, unwrap
-from harda.data.reading.columns import find_columns, name_and_unit
-from harda.data.reading.devices import Device, find_device
-from harda.data.reading.labels import Classes
-from harda.data.reading.options import HIGHEST_RATE_HZ, ReadOptions
+from harda.data.reading.checks.physics import UnitClaim, settle_unit
+from harda.data.reading.checks.timing import count_samples, put_in_order, refuse_two_in_turns, unwrap, unwrap_timer
+from harda.data.reading.claims.channels import Channel
+from harda.data.reading.claims.clock import Hints
+from harda.data.reading.claims.metadata import pauses, stated_rates
+from harda.data.reading.claims.moments import DAY_SECONDS, text_clock
+from harda.data.reading.claims.signals import make_claims
+from harda.data.reading.gathering import BLANK_LINE, UNREADABLE, Gathered, gather
+from harda.data.reading.options import HIGHEST_RATE_HZ, LOWEST_RATE_HZ, ReadOptions, some
 from harda.data.reading.stream import Stream
-from harda.data.reading.table import Table
+from harda.data.reading.tables import Table
+from harda.data.reading.tables.table import is_number
+from harda.data.sensors import UNITS, Sensor, plain_unit, unit_factor
 from harda.errors import HardaError
 
+MAIN_KINDS = ("acc", "gyro", "linear_acc", "gravity")  # a fault in any other sensor costs only that sensor
 _MOST_UNREADABLE = 0.2  # of the rows; more is no accident
 
 
+def has_main_sensor(channels: Sequence[Channel]) -> bool:
+    return any(channel.sensor and channel.sensor.kind in MAIN_KINDS for channel in channels)
+
+
 class SensorFile:
-    """What the top of a table tells, before its rows are read."""
-
     def __init__(self, table: Table, options: ReadOptions) -> None:
-        self.table, self.options, self.device = table, options, find_device(table.top)
-        if self.device.refusal:
-            raise HardaError(f"{table} cannot be used: {self.device.refusal}.")
-        self.columns = find_columns(table, self.device, options)
-        self.channels = [channel.name for channel in self.columns.channels]
+        self.claims = make_claims(table, options)
+        self.table = self.claims.table
+        self.path = table.file.path if table.file else Path("DataFrame")
+        self.channels = [channel.name for channel in self.claims.channels]
 
-    def read(self, only_head: bool = False) -> Stream:
-        table, columns = self.table, self.columns
-        if not columns.channels:
-            raise HardaError(
-                f"{table} has no channels among {', '.join(table.names)}. Name its columns with --columns."
-            )
-        clock = None if columns.time is None else _clock(table, columns.time, self.device, self.options)
-        rate_hz, start = (0.0, 0.0) if clock else _stated_clock(table, self.device, self.options)
-        classes, dropped, rows_read = Classes(), Counter[str](), 0
-        # A bytearray grows in place, where joining blocks at the end would need the memory twice.
-        times, labels, values = bytearray(), bytearray(), {channel.name: bytearray() for channel in columns.channels}
-        blocks = (
-            [(table.head, Counter[str]())]
-            if only_head
-            else table.blocks([] if columns.label is None else [columns.label])
+    def read(self, options: ReadOptions, wanted: Sequence[str] = (), only_head: bool = False) -> list[Stream]:
+        """A stream for each signal of each person and device. Holes in channels that are not `wanted` cost no rows."""
+        claims, table = self.claims, self.table
+        if not claims.channels:
+            names = some(list(filter(None, table.names))) or "its columns"
+            raise HardaError(f"{table} has no channels among {names}. Name its columns with --columns.")
+        if wanted and "sensor" not in claims.keys:
+            signals = (replace(each, channels=self._only(each.channels, wanted)) for each in claims.signals)
+            claims = replace(claims, signals=[signal for signal in signals if signal.channels])
+        if not claims.signals:
+            return []
+        # Devices and sensors may come one after the other, so the first rows do not show which there are.
+        only_head = only_head and not {"device", "sensor"} & claims.keys.keys() and not claims.wanted_rows
+        gathered = gather(claims, self._hints(options), options, only_head)
+        return list(self._sound_streams(gathered, options, only_head))
+
+    def _only(self, channels: list[Channel], wanted: Sequence[str]) -> list[Channel]:
+        if "device" in self.claims.keys:
+            return [channel for channel in channels if any(name.endswith(channel.name) for name in wanted)]
+        return [channel for channel in channels if channel.name in wanted]
+
+    def _hints(self, options: ReadOptions) -> Hints:
+        rates = [options.input_rate] if options.input_rate else stated_rates(self.table, self.claims.facts)
+        order = re.search(r"date format ([dm])", self.table.top, re.IGNORECASE)
+        return Hints(
+            self.claims.profile.ticks_a_second,
+            rates[0] if len(rates) == 1 else None,
+            day_first=order[1].lower() == "d" if order else None,
         )
-        for frame, left_out in blocks:
-            done = rows_read - dropped["blank"]
-            rows_read, dropped = rows_read + len(frame) + left_out.total(), dropped + left_out
-            seconds = clock.seconds(frame[columns.time]) if clock else start + (done + np.arange(len(frame))) / rate_hz
-            with np.errstate(over="ignore"):
-                cells = [(table.numbers(frame[c.column]) * c.factor).astype(np.float32) for c in columns.channels]
-            whole = np.logical_and.reduce([np.isfinite(each) for each in (seconds, *cells)])
-            dropped += Counter({"a cell is empty or no number": int((~whole).sum())})
-            times += seconds[whole].tobytes()
-            for buffer, each in zip(values.values(), cells, strict=True):
-                buffer += each[whole].tobytes()
-            if columns.label is not None:
-                labels += classes.encode(frame[columns.label], table)[whole].tobytes()
-        if not only_head:
-            self._refuse_unreadable(rows_read, dropped)
 
+    def _sound_streams(self, gathered: list[Gathered], options: ReadOptions, only_head: bool) -> Iterator[Stream]:
+        """One stray row with a garbled key, or a slow side sensor, does not stop the others."""
+        most_rows = max(each.rows_seen for each in gathered)
+        has_main = any(has_main_sensor(each.signal.channels) for each in gathered)
+        streams, notes, strays = [], [], 0
+        for each in gathered:
+            if each.keys and each.rows_seen < min(4, most_rows / 10):
+                strays += each.rows_seen + each.dropped.total() - each.dropped[UNREADABLE]
+                continue
+            try:
+                streams.append(self._stream(each, options, only_head, is_alone=len(gathered) == 1))
+            except HardaError as error:
+                if not has_main or has_main_sensor(each.signal.channels):
+                    raise
+                notes.append(f"left out {some(list(each.values))} ({str(error).partition('. ')[0]})")
+        streams[0].notes += notes
+        if strays:
+            streams[0].rows_read += strays
+            streams[0].dropped["its person or device has no other rows"] += strays
+        yield from streams
+
+    def _stream(self, gathered: Gathered, options: ReadOptions, only_head: bool, is_alone: bool) -> Stream:
+        table, keys, channels = self.table, gathered.keys, gathered.signal.channels
+        whose = [*filter(None, keys.values())] or [str(channels[0].sensor or channels[0].name)]
         stream = Stream(
-            str(table),
-            np.frombuffer(times),
-            {name: np.frombuffer(buffer, np.float32) for name, buffer in values.items()},
-            {channel.name: channel.unit for channel in columns.channels},
-            rows_read,
-            dropped,
-            self._notes(clock, rate_hz),
-            np.frombuffer(labels, np.int16) if classes.names else None,
-            classes.names,
-            rate_hz or None,
+            str(table) if is_alone else f"{table} ({', '.join(dict.fromkeys(whose))})",
+            np.frombuffer(gathered.times),
+            {name: np.frombuffer(buffer, np.float32) for name, buffer in gathered.values.items()},
+            {channel.name: channel.unit for channel in channels},
+            gathered.rows_kept + gathered.dropped.total(),
+            gathered.dropped,
+            [table.description] if table.description else [],
+            np.frombuffer(gathered.labels, np.int16) if gathered.classes.names else None,
+            gathered.classes.names,
+            keys={what: value for what, value in keys.items() if what != "sensor"},
         )
-        if clock and clock.wraps_at:
-            unwrap(stream.times, clock.wraps_at)
+        if only_head and gathered.rows_kept < 2:  # its readings begin later
+            return stream
+        if not only_head:
+            self._refuse_unreadable(stream, gathered.example)
+        self._set_clock(stream, gathered, options)
+        if not only_head:
+            if has_main_sensor(channels):
+                refuse_two_in_turns(stream)
+            self._convert(stream, channels, options.for_domain(keys["domain"]) if "domain" in keys else options)
+        stream.notes += self.claims.notes
+        if self.claims.label is not None:
+            stream.notes.append(f"labels from {table.title(self.claims.label)}")
         return stream
 
-    def _notes(self, clock: Clock | None, rate_hz: float) -> list[str]:
-        table, columns = self.table, self.columns
-        notes = [table.describe()] if isinstance(table.origin, Path) else []
-        notes.append(
-            f"time from {_title(table, columns.time)} in {clock.description}" if clock else f"a stated {rate_hz:g} Hz"
-        )
-        return (
-            notes + columns.notes + ([] if columns.label is None else [f"labels from {_title(table, columns.label)}"])
-        )
-
-    def _refuse_unreadable(self, rows_read: int, dropped: Counter[str]) -> None:
-        rows, bad = rows_read - dropped["blank"], dropped.total() - dropped["blank"]
-        if bad > max(_MOST_UNREADABLE * rows, 3) or bad == rows:
-            reason = max(dropped.keys() - {"blank"}, key=dropped.__getitem__)
-            head = self.table.head
-            worst = max(self.columns.channels, key=lambda each: np.isnan(self.table.numbers(head[each.column])).sum())
-            cells = head[worst.column][np.isnan(self.table.numbers(head[worst.column]))].fillna("")
-            example = f", such as {cells.iloc[0]!r} in {_title(self.table, worst.column)}" if len(cells) else ""
+    def _refuse_unreadable(self, stream: Stream, example: str) -> None:
+        # In a log of many sensors, those that harda does not read may have longer rows.
+        reasons = [UNREADABLE] if "sensor" in self.claims.keys else [UNREADABLE, "too many cells"]
+        bad = sum(stream.dropped[reason] for reason in reasons)
+        rows = len(stream.times) + bad
+        if bad > max(_MOST_UNREADABLE * rows, 3) or (bad and bad == rows):
+            reason = max(reasons, key=stream.dropped.__getitem__)
             raise HardaError(
-                f"{self.table}: {bad} of {rows} rows cannot be read ({reason}{example}). "
+                f"{stream.name}: {bad} of {rows} rows cannot be read ({reason}{example}). "
                 "Give each sensor its own file, or choose the channels with --channels."
             )
 
-    def narrow(self, wanted: tuple[str, ...]) -> None:
-        """Read only these channels, so that holes in the others cost no rows."""
-        self.columns.channels = [channel for channel in self.columns.channels if channel.name in wanted]
-        self.channels = [channel.name for channel in self.columns.channels]
+    def _set_clock(self, stream: Stream, gathered: Gathered, options: ReadOptions) -> None:
+        table, marks = self.table, {sign: np.concatenate(rows) for sign, rows in gathered.marks.items()}
+        if gathered.clock:
+            column, clock = gathered.clock
+            if clock.form == "time of day":
+                unwrap(stream.times, DAY_SECONDS)
+            elif clock.form == "number":
+                unwrap_timer(stream.times, clock.ticks_a_second)
+            stream.times += clock.zero
+            stream.ticks_a_second, stream.utc_offset = clock.ticks_a_second, clock.utc_offset
+            stream.notes.append(f"time from {table.title(column)} in {clock.description}")
+            stream.cuts += pauses(table).tolist()
+        elif len(stream.times):
+            breaks = [rows for sign, rows in marks.items() if sign is None or sign in self.claims.takes]
+            self._count_time(stream, breaks, options)
+            stream.rate_hz = None if gathered.signal.is_sparse else stream.rate_hz
+        signs = {
+            BLANK_LINE if sign is None else f"each new value of {table.title(sign)}": marks[sign] for sign in marks
+        }
+        put_in_order(stream, signs)
+        if (stream.rate_hz or 0) < LOWEST_RATE_HZ:
+            raise HardaError(
+                f"{stream.name} has {stream.rate_hz:.3g} rows a second, under the limit of {LOWEST_RATE_HZ} Hz. "
+                "Export the raw signal, or check --time-unit."
+            )
 
+    def _count_time(self, stream: Stream, breaks: list[np.ndarray], options: ReadOptions) -> None:
+        """With no time column, only a counter, a blank line or a column of takes can show a break."""
+        claims, table = self.claims, self.table
+        stated = [claims.profile.rate_hz] if claims.profile.rate_hz else stated_rates(table, claims.facts)
+        rates = [options.input_rate] if options.input_rate else stated
+        if len(rates) != 1 or rates[0] > HIGHEST_RATE_HZ:
+            states = f"the rates {' and '.join(f'{rate:g}' for rate in rates)} Hz" if rates else "no rate"
+            raise HardaError(f"{table} has no time column and states {states}. Pass --input-rate, or --time-column.")
+        stream.rate_hz = rates[0]
+        stream.notes.append(f"a stated {rates[0]:g} Hz")
+        if claims.counter is not None:
+            breaks.append(count_samples(stream.times))
+            stream.notes.append(f"lost rows counted by {table.title(claims.counter)}")
+        stream.times /= rates[0]
+        stream.times += self._start(options)
+        rows = np.unique(np.concatenate([np.empty(0, int), *breaks]))
+        if cuts := stream.times[rows[(rows > 0) & (rows < len(stream.times))]].tolist():
+            stream.cuts += cuts
+            stream.notes.append(f"{len(cuts) + 1} takes, told apart by blank lines or a count that starts again")
 
-def _title(table: Table, column: int | None) -> str:
-    assert column is not None
-    return repr(table.names[column]) if table.names[column] else f"column {column + 1}"
+    def _start(self, options: ReadOptions) -> float:
+        pattern = self.claims.profile.start
+        if not (found := pattern and re.search(pattern, self.table.top, re.IGNORECASE | re.MULTILINE)):
+            return 0.0
+        if is_number(found["date"]):
+            return float(found["date"])
+        moment = pd.Series([f"{found['date']} {found.groupdict().get('time', '')}"])
+        return text_clock(moment, f"{self.table}: the start", options, self._hints(options).day_first).seconds(moment)[
+            0
+        ]
 
-
-def _clock(table: Table, column: int, device: Device, options: ReadOptions) -> Clock:
-    head, where = table.head[column], f"{table}: the time column {_title(table, column)}"
-    if head.dtype.kind in "mM" or np.isnan(values := table.numbers(head)).mean() > 0.5:
-        stated = re.search(r"date format ([dm])", table.top, re.IGNORECASE)
-        return text_clock(head, where, options, stated and stated[1].lower() == "d")
-    stated_by_name = stated_unit(" ".join(name_and_unit(table, column, device)))
-    unit = options.time_unit or infer_unit(values, stated_by_name or device.time_unit, where)
-    ticks = TICKS_A_SECOND[unit]
-    return Clock(lambda cells: table.numbers(cells) / ticks, unit, device.clock_bits and 2**device.clock_bits / ticks)
-
-
-def _stated_clock(table: Table, device: Device, options: ReadOptions) -> tuple[float, float]:
-    """The rate and the start of a table with no time column."""
-    stated = re.search(r"(\d+(?:[.,]\d+)?) ?Hz", table.top, re.IGNORECASE)
-    rate_hz = options.input_rate or (float(stated[1].replace(",", ".")) if stated else 0)
-    if not 0 < rate_hz <= HIGHEST_RATE_HZ:
-        raise HardaError(f"{table} has no time column and states no rate. Pass --input-rate, or --time-column.")
-    if not (start := device.start and re.search(device.start, table.top, re.IGNORECASE)):
-        return rate_hz, 0.0
-    moment = pd.Series([f"{start['date']} {start['time']}"])
-    clock = text_clock(moment, f"{table}: the start", options, start["order"].lower() == "d")
-    return rate_hz, clock.seconds(moment)[0]
+    def _convert(self, stream: Stream, channels: list[Channel], options: ReadOptions) -> None:
+        """To harda's units and signs, in place."""
+        profile, sensors = self.claims.profile, defaultdict[tuple[Sensor, str], list[str]](list)
+        for channel in channels:
+            if channel.sensor:
+                sensors[channel.sensor, channel.unit].append(channel.name)
+        corrected: dict[str, str] = {}  # a profile that is wrong about gravity is as wrong about what lacks it
+        for (sensor, in_header), names in sorted(sensors.items(), key=lambda item: item[0][0].kind == "linear_acc"):
+            kind, known = sensor.kind, UNITS[sensor.kind]
+            told = options.units.get(kind) or (options.units.get("acc", "") if known is UNITS["acc"] else "")
+            expected = profile.units.get(kind, "")
+            claim = UnitClaim(in_header, plain_unit(told), corrected.get(expected, expected), profile.name)
+            unit = settle_unit(stream, sensor, names, claim)
+            if expected and not in_header and known is UNITS["acc"]:
+                corrected[expected] = unit
+            factor, sign = unit_factor(kind, unit), -1 if kind in profile.negated else 1
+            for name in names:
+                stream.values[name] *= np.float32(sign * (factor or 1))
+                stream.units[name] = next(iter(known)) if factor else unit
+            if sign < 0:
+                stream.notes.append(f"{sensor} negated, as {profile.name} has the opposite signs")

@@ -1,16 +1,13 @@
-"""One file's samples on the file's own clock, put in order, with every row accounted for."""
+"""One sensor's or device's samples on the file's own clock, with every row accounted for."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from harda.data.reading.clock import find_rate
 from harda.data.recording import FileReport
-from harda.errors import HardaError
 
 BLOCK = 2**20  # rows handled at a time, so that a week of data needs no second copy of itself
-_MOST_REPEATS = 0.2
 
 
 @dataclass
@@ -26,6 +23,10 @@ class Stream:
     classes: tuple[str, ...] = ()
     rate_hz: float | None = None
     unused: int = 0  # samples at times when another sensor has none
+    cuts: list[float] = field(default_factory=list)  # times at which a new stretch begins, though no gap shows it
+    keys: dict[str, str] = field(default_factory=dict)  # its domain, person and device, where its table names them
+    ticks_a_second: float = 1.0  # of its time column
+    utc_offset: float | None = None  # in seconds, where its times state a zone
 
     def arrays(self) -> list[np.ndarray]:
         return [self.times, *self.values.values(), *([] if self.labels is None else [self.labels])]
@@ -61,47 +62,3 @@ class Stream:
                 filled += len(kept)
         self.times, self.values = self.times[:count], {name: x[:count] for name, x in self.values.items()}
         self.labels = None if self.labels is None else self.labels[:count]
-
-
-def put_in_order(stream: Stream) -> None:
-    """Sort by time, drop repeats and find the rate."""
-    falls = np.flatnonzero(stream.times[1:] < stream.times[:-1]) + 1
-    if len(falls):
-        _refuse_restart(stream, falls)
-        order = np.argsort(stream.times, kind="stable")
-        firsts = range(0, len(order), BLOCK)
-        places = (np.arange(first, min(first + BLOCK, len(order))) for first in firsts)
-        moved = np.concatenate([rows[order[rows] != rows] for rows in places])
-        order = order[moved]
-        for array in stream.arrays():
-            array[moved] = array[order]
-        stream.notes.append(f"sorted by time, which ran backwards {len(falls)} time(s)")
-    repeated = np.r_[False, stream.times[1:] == stream.times[:-1]]
-    rows = np.flatnonzero(repeated)
-    differing = np.logical_or.reduce([values[rows] != values[rows - 1] for values in stream.values.values()])
-    if differing.sum() > max(_MOST_REPEATS * len(repeated), 2):
-        raise HardaError(
-            f"{stream.name}: {differing.sum()} of {len(repeated)} rows repeat an earlier time with other values. "
-            "Give each sensor its own file; or, if the clock is too coarse, pass --time-column none with --input-rate."
-        )
-    stream.keep(~repeated, "repeated time")
-    if len(stream.times) < 2:
-        raise HardaError(f"{stream.name} has fewer than two samples, so it has no rate.")
-    stream.rate_hz = stream.rate_hz or find_rate(stream.times, stream.name)
-
-
-def _refuse_restart(stream: Stream, falls: np.ndarray) -> None:
-    """Two recordings in one file, each from its own zero, would be shuffled into each other by sorting."""
-    times, values = stream.times, next(iter(stream.values.values()))
-    edges = np.r_[0, falls, len(times)]
-    for before, fall, after in list(zip(edges, edges[1:], edges[2:], strict=False))[:100]:
-        if min(fall - before, after - fall) < 20 or times[fall - 1] - times[fall] < 0.25:
-            continue
-        later = np.arange(fall, fall + 20)
-        nearest = before + np.searchsorted(times[before:fall], times[later]).clip(max=fall - before - 1)
-        covered = np.abs(times[nearest] - times[later]) <= np.median(np.diff(times[later]))
-        if (covered & (values[nearest] != values[later])).sum() > 10:
-            raise HardaError(
-                f"{stream.name}: at sample {fall + 1} the time falls from {times[fall - 1]:.3f} to "
-                f"{times[fall]:.3f} s and goes on with other values. Save each recording in its own file."
-            )

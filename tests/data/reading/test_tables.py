@@ -97,12 +97,11 @@ DATES = table("date,x,y,z", pd.Timestamp("2024-02-01"), pd.Timedelta("20ms"), "{
         (CLEAN.replace("acc_y", "AccX"), "both read as acc_x", {"columns": "time,ax,ay,az,label"}),
         (CLEAN.replace(".", ","), "both the separator and the decimal mark", None),
         (CLEAN.replace(",", ";").replace(".", ",", 50), "which is the decimal mark", None),
-        (CLEAN.encode("utf-16"), "not text in UTF-8", None),
         (table("Time (ms),x,y,z", 0, 0.01), "over the limit of 5000 Hz", None),
         (table("Time (s),x,y,z", 0, 20), "under the limit of 1 Hz", None),
         (HEADER, "no rows of numbers", None),
     ],
-    ids=range(13),
+    ids=range(12),
 )
 def test_an_ambiguous_file_names_the_cause_and_an_option_settles_it(text, message, remedy):
     with pytest.raises(HardaError, match=f"file.csv.*({message})"):
@@ -112,7 +111,7 @@ def test_an_ambiguous_file_names_the_cause_and_an_option_settles_it(text, messag
 
 
 def test_two_recordings_in_one_file_are_not_shuffled_together():
-    again = [f"{row / 50 + 0.005},{x},{y},{z},a" for row, (x, y, z) in enumerate(-VALUES)]
+    again = [f"{row / 50 + 0.005},{x},{y},{z},Null" for row, (x, y, z) in enumerate(-VALUES)]
     with pytest.raises(HardaError, match="at sample 121 the time falls"):
         read("\n".join([HEADER, *ROWS, *again]))
 

@@ -10,7 +10,7 @@ from harda.data.reading.captures import atheros, esp32, intel, nexmon, picoscene
 from harda.data.reading.captures.packets import Packets
 from harda.data.reading.options import ReadOptions
 from harda.data.reading.stream import Stream
-from harda.data.reading.table import text_file
+from harda.data.reading.tables import File
 from harda.errors import HardaError
 
 __all__ = ["Packets", "is_capture", "read_capture", "read_packets"]
@@ -41,7 +41,7 @@ def _decode(path: Path, options: ReadOptions) -> Packets:
     if path.suffix.lower() in (".pcap", ".pcapng"):
         return nexmon.decode(name, content, options.chip)
     if b"csi_data" in content[: 2**14].lower():
-        with text_file(path) as lines:
+        with File(path).text(options.encoding) as lines:
             return esp32.decode(name, lines)
     return atheros.decode(name, content) if atheros.begins(content) else intel.decode(name, content)
 

@@ -1,0 +1,46 @@
+"""Recordings against each other: a unit that is not stated must still be the same in all."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from harda.data.diagnosis import gravity_unit, motion_level, sample_of
+from harda.data.recording import Recording
+from harda.data.sensors import UNITS, triads
+from harda.errors import HardaError
+
+# Readings that no body gives in g or rad/s, and how many times another domain's they must be to prove another unit.
+_BEYOND_A_BODY = {"acc": (4.0, 4.0), "linear_acc": (5.0, 5.0), "gravity": (4.0, 4.0), "gyro": (20.0, 12.0)}
+
+
+class Levels:
+    """How large each sensor's readings are in each recording or domain, and whether it states their unit."""
+
+    def __init__(self) -> None:
+        self.levels: dict[tuple[str, str], dict[str, tuple[float, str]]] = defaultdict(dict)
+
+    def add(self, domain: str, recording: Recording) -> None:
+        assert recording.units
+        sample = sample_of(recording)
+        for sensor, axes in triads(recording.channels).items():
+            # Gravity is the same in every recording, so those can be compared one by one; motion only by domain.
+            holds = gravity_unit(sample[:, axes]) if sensor.kind == "acc" else None
+            level = (
+                np.linalg.norm(sample[:, axes].mean(axis=2), axis=1).mean() if holds else motion_level(sample[:, axes])
+            )
+            own, key = self.levels[str(sensor), sensor.kind], recording.name if holds else domain
+            own[key] = max(own.get(key, (0, "")), (level, domain if not recording.units[axes[0]] else ""))
+
+    def check(self, notes: list[str]) -> None:
+        for (sensor, kind), levels in self.levels.items():
+            if not (unstated := sorted({domain for _, domain in levels.values() if domain})):
+                continue
+            small, large = (choose(levels, key=levels.__getitem__) for choose in (min, max))
+            beyond, ratio = _BEYOND_A_BODY.get(kind, (np.inf, np.inf))
+            if levels[large][0] > max(beyond, ratio * levels[small][0]):
+                example = ",".join(f"{domain}:{kind}=UNIT" for domain in unstated[:2])
+                raise HardaError(
+                    f"{sensor} reaches about {levels[large][0]:.3g} in {large} but {levels[small][0]:.3g} in {small}, "
+                    f"and its unit is not stated.\nPass --units {example}, with one of {', '.join(UNITS[kind])}."
+                )
+            notes.append(f"{sensor} has no stated unit in {', '.join(unstated)}, and is used as it is (--units).")
