@@ -144,7 +144,7 @@ def _lay_end_to_end(stream: Stream, falls: np.ndarray, marks: dict[str, np.ndarr
 
 def _roughness(stream: Stream, lag: int) -> np.ndarray:
     """For each of the first rows, how far its values are from those `lag` rows on, in units of their deviation."""
-    heads = [values[:_ROWS_TO_JUDGE] for values in list(stream.values.values())[:12]]
+    heads = [values[:_ROWS_TO_JUDGE].astype(float) for values in list(stream.values.values())[:12]]
     return np.mean([np.abs(head[lag:] - head[:-lag]) / (head.std() or 1) for head in heads], axis=0)
 
 
