@@ -15,6 +15,7 @@ from harda.data.reading.claims.clock import TICKS_A_SECOND, epoch_unit, stated_u
 from harda.data.reading.claims.column import Column, columns_of
 from harda.data.reading.claims.moments import text_clock
 from harda.data.reading.claims.profiles import Profile
+from harda.data.reading.claims.roles import ABOUT_A_LABEL
 from harda.data.reading.classes import Classes
 from harda.data.reading.options import ReadOptions
 from harda.data.reading.tables import File, NoTable, Table, open_tables
@@ -117,6 +118,7 @@ def _layout(table: Table) -> _Layout | None:
     others = [column for column in columns if column.number not in taken and column.name]
     owner = next((column for column in others if _OWNER.match(column.name)), None)
     others = [column for column in others if column is not owner and not column.holds_moments]
+    others = [column for column in others if not ABOUT_A_LABEL.search(column.name)]
     named = next(filter(None, ([column for column in others if word.search(column.name)] for word in _LABELS)), [])
     if not named and len(others) > 1:
         raise HardaError(f"{table} has several columns that may be the label. Name one of them `label`.")

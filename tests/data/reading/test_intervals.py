@@ -40,8 +40,9 @@ def labelled(wearer):
         'start,end,label,note\n1,5,sit,"tired,\nslow"\n5,9,run,',
         "time,label\n0,\n1,sit\n5,run\n9,",
         "sit,1,5\nrun,5,9",
+        "start,end,label\n45458.3541782407,45458.3542245370,sit\n45458.3542245370,45458.3542708333,run",
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_label_file_in_any_form_gives_the_same_labels(labelled, text):
     assert labelled(text) == EXPECTED

@@ -41,6 +41,8 @@ def table(header, first, step, form="{}"):
         lambda text: re.sub(r"[^,\n]+", lambda cell: f'"{cell[0].replace(".", ",")}"', text),
         lambda text: text.replace("\n", ",\n"),
         lambda text: text.replace("-", "\N{MINUS SIGN}"),
+        lambda text: re.sub(r"-([\d.]+)", r"(\1)", text),
+        lambda text: re.sub(r"-([\d.]+)", r"\1-", text),
         lambda text: text.replace(HEADER, "Time,acc_x,acc_y,acc_z,label\ns,g,g,g,-"),
         lambda text: "\n".join([HEADER, *ROWS[::-1]]),
         lambda text: "\n".join(f"{row or ''},{line}" for row, line in enumerate([HEADER, *ROWS])),

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from harda.data.reading.claims.clock import TICKS_A_SECOND, is_epoch
+from harda.data.reading.claims.clock import SPREADSHEET_EPOCH_DAYS, TICKS_A_SECOND, is_epoch
 from harda.data.reading.claims.moments import DAY_SECONDS
 from harda.data.reading.intervals import Intervals
 from harda.data.reading.options import ReadOptions, some
@@ -152,6 +152,9 @@ class _Placer:
             yield from self._on_clocks((options.label_unit or "") if intervals.form == "number" else "")
         else:
             yield from self._on_clocks("s")
+            days = (DAY_SECONDS * (each - SPREADSHEET_EPOCH_DAYS) for each in (intervals.starts, intervals.ends))
+            if (placing := self._placing("a spreadsheet's days", "file", *days)).is_plausible:
+                yield placing
             for unit, ticks in TICKS_A_SECOND.items():
                 if ticks == self.stream.ticks_a_second != 1:  # the unit of the recording's own time column
                     yield from (placing for placing in self._on_clocks(unit) if placing.is_plausible)

@@ -15,7 +15,7 @@ from harda.errors import HardaError
 
 TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _EPOCH_SECONDS = (6e8, 5e9)  # 1989 to 2128
-_SPREADSHEET_EPOCH_DAYS = 25_569  # a spreadsheet counts days from the end of 1899
+SPREADSHEET_EPOCH_DAYS = 25_569  # a spreadsheet counts days from the end of 1899
 _UNIT_WORDS = {"nanos": "ns", "uss": "us", "mss": "ms"}
 _SPAN = 16  # rows over which a clock's jitter evens out
 _SENSORS_OWN = re.compile(r"sensor|device|chip|boot|creat|sample|event|hardware|measure")
@@ -101,7 +101,7 @@ def _clock(table: Table, column: Column, hints: Hints, options: ReadOptions) -> 
     if options.time_unit:
         ticks = TICKS_A_SECOND[options.time_unit]
     elif not stated and _counts_days(column.values):
-        return Clock(lambda cells: (table.numbers(cells) - _SPREADSHEET_EPOCH_DAYS) * DAY_SECONDS, "days", "date")
+        return Clock(lambda cells: (table.numbers(cells) - SPREADSHEET_EPOCH_DAYS) * DAY_SECONDS, "days", "date")
     elif not stated and column.unit in ("min", "h"):
         ticks = {"min": 1 / 60, "h": 1 / 3600}[column.unit]
     else:

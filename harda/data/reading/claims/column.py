@@ -10,7 +10,7 @@ import pandas as pd
 
 from harda.data.reading.claims.profiles import Profile
 from harda.data.reading.tables import Table
-from harda.data.reading.tables.table import is_value
+from harda.data.reading.tables.table import is_number, is_value
 from harda.data.sensors import plain_unit, words
 
 _FORMAT_STRING = re.compile(r"%\w+\((.*)\)")  # %float(AccelX)
@@ -62,7 +62,7 @@ class Column:
         if self.cells.dtype.kind in "mM":
             return bool(len(self.filled))
         first = [] if self.is_numeric else [str(cell).strip() for cell in self.filled.head(20)]
-        return sum(map(is_value, first)) > len(first) / 2
+        return sum(is_value(cell) and not is_number(cell) for cell in first) > len(first) / 2
 
     @cached_property
     def is_text(self) -> bool:

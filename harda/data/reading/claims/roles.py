@@ -22,7 +22,7 @@ _NO_CLOCK = re.compile(r"delta|diff|duration|interval|zone|offset|\bdt\b")
 _COUNTER = re.compile(r"counter|packet|^(unnamed 0|index|idx|row|n|no|nr|seq\w*|samples?|frame|count|cnt)" + _ID)
 _LABEL = re.compile(r"\b(labels?|activity|activities|class|gesture|exercise|annotation|action)\b")
 _LESS_CLEAR_LABEL = re.compile(r"^(act|gt|ground ?truth|target|category|posture|behaviou?r|movement|task)" + _ID)
-_ABOUT_A_LABEL = re.compile(r"confidence|prob|score|predict|guess|level|count")
+ABOUT_A_LABEL = re.compile(r"confidence|prob|score|predict|guess|novelty|\b(level|count)\b")
 _PERSON = re.compile(r"^(subj\w*?|sub|user|participant|person|patient|volunteer|wearer|athlete|animal|[psu]id)" + _ID)
 _DEVICE = re.compile(r"^(device|node|imu|sensor|mac|address|placement)" + _ID)
 _TAKE = re.compile(r"^(trial|session|recording|take|run|set|series|segment|sequence|file|experiment|exp)" + _ID)
@@ -181,7 +181,7 @@ def _interleaves(column: Column, readings: list[Column]) -> bool:
 def _labels(columns: list[Column], has_header: bool) -> list[Column]:
     if not has_header:
         return [column for column in columns if column.is_text]
-    fit = [column for column in columns if not _ABOUT_A_LABEL.search(column.name) and not is_axis(column)]
+    fit = [column for column in columns if not ABOUT_A_LABEL.search(column.name) and not is_axis(column)]
     fit = [column for column in fit if column.holds_codes or column.changes < _STEADY]
     named = [column for column in fit if _LABEL.search(column.name)]
     steady = (column for column in fit if column.is_text or column.changes < _STEADY)

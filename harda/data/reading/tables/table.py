@@ -15,7 +15,8 @@ from harda.data.reading.options import MOST_COLUMNS
 from harda.data.reading.tables.files import File
 from harda.errors import HardaError
 
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_DIGITS = r"(?:(?:\d+|\d{1,3}(?:[ '\xa0\u202f]\d{3})+)(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
+_NUMBER = re.compile(rf"[-+\N{{MINUS SIGN}}]?{_DIGITS}|\({_DIGITS}\)|{_DIGITS}-", re.IGNORECASE)
 _DATE = r"(\d{1,4}([-/.]\w{1,9}[-/.]|\.? [A-Za-z]{3,9}\.? )\d{1,4}|([A-Za-z]{3,9},? ){1,2}\d\d?,? \d{4}),?[ T_]*"
 _TIME = r"\d+:\d\d?(:\d\d?)?([.,:]\d+)?(\s?[AP]M)? ?[A-Z]{0,4} ?([+-]\d\d?:?\d*)?"
 _MOMENT = re.compile(rf"({_DATE})?({_TIME})?", re.IGNORECASE)
@@ -66,6 +67,9 @@ class Table:
             return np.full(len(cells), np.nan)
         if not pd.api.types.is_numeric_dtype(cells):
             text = cells.astype(str).str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.strip()
+            if text.str.contains(r"\d[-)]$|^\d{1,3}[ ']\d\d\d").any():  # as in (0.1), 0.1- and 1 500
+                text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.*)-$", r"-\1", regex=True)
+                text = text.str.replace("[ ']", "", regex=True)
             cells = pd.to_numeric(text.str.replace(self.decimal or ",", "."), errors="coerce")
         return cells.to_numpy(np.float64, na_value=np.nan)
 

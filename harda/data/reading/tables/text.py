@@ -27,7 +27,8 @@ _KEY = r"\"?([A-Za-z_][\w.]*)\"? ?[:=] ?(?=[-+]?\.?\d)"
 # What loggers write around their cells, and its replacement. Each is removed only where most lines have it.
 _WRAPPINGS = {
     r"[ \t]*;[ \t]*$": "",
-    r"^\{|\}$|(?<!\w)[\[(](?=-?\d)|(?<=[\d.]\d)[\])]|(?<=[ ,-]\d)[\])]": "",  # [0.1, 0.2]
+    r"^\{|\}$|\[(?=-?\d)|(?<=\d)\]": "",  # [0.1, 0.2]
+    r"\((-?[\d.]+(?:, ?-?[\d.]+){2,})\)": r"\1",  # (0.1, 0.2, 0.3), but not an accountant's (0.1)
     rf"(?<![\w:.-]){_KEY}": "",  # x=0.1, y=0.2
     r" -> ": "{delimiter}",  # after a serial monitor's time stamp
 }
@@ -100,11 +101,14 @@ def _merit(lines: Sequence[str], delimiter: str) -> tuple[float, int]:
 
 def _find_decimal(file: File, rows: list[list[str]]) -> str | None:
     cells = [cell for row in rows for cell in row]
-    if grouped := next((cell for cell in cells if re.fullmatch(r"-?\d{1,3}([., '\xa0]\d{3})+[.,]\d+", cell)), None):
+    if grouped := next((cell for cell in cells if re.fullmatch(r"-?\d{1,3}([.,]\d{3})+[.,]\d+", cell)), None):
         raise HardaError(f"{file} has {grouped!r}, with a mark between thousands. Save it without those marks.")
     comma, point = (next((cell for cell in cells if mark in cell and is_number(cell)), None) for mark in ",.")
     if comma and point:
-        raise HardaError(f"{file} has both {comma!r} and {point!r}. Say which is the decimal mark with --decimal.")
+        raise HardaError(
+            f"{file} has both {comma!r} and {point!r}. Remove any marks between thousands, "
+            "or say which is the decimal mark with --decimal."
+        )
     return "," if comma else "." if point else None
 
 
