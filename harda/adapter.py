@@ -29,9 +29,10 @@ from harda.models import BACKBONES, find_backbone
 from harda.models.network import Backbone
 from harda.parameters import SIGNAL_FACTS, parameters_of, settings_of, with_option
 from harda.report.run import write_report
-from harda.training import runner
+from harda.training import runner, shrinking
 from harda.training.domains import Job, Source, Target
 from harda.training.plan import Plan, shipped_plan, statistics_plan, training_plan
+from harda.training.target.lessons import plan_lessons
 
 _CALIBRATION_STEPS = 60
 
@@ -231,6 +232,29 @@ class Adapter(ClassifierMixin, BaseEstimator):
         plan = shipped_plan("calibrate", self.model_, self.info_.members, self.settings_.model_copy(update=changes))
         return self._after(plan, X_target)
 
+    def shrink(
+        self, X_target: Any, X_source: Any = None, *, steps: int | None = None, accept_loss: bool = False
+    ) -> Self:
+        """One tiny network that answers as this model does on windows like `X_target`, and can be exported as C.
+
+        It would forget an activity that they lack. That is an error, unless the source's windows `X_source` stand in
+        for it, or you `accept_loss`. Its agreement with this model is in `training_["shrunk"]`.
+        """
+        check_is_fitted(self)
+        if len(self.spec_.shape) != 2:
+            raise HardaError("Only a model of time series can be shrunk, and this one takes images.")
+        source = None if X_source is None else _check_like(X_source, "X_source", self.spec_)
+        job = self._job_on(windows := _check_target(X_target, self.spec_))
+        lessons = plan_lessons(self.model_, job, source, accept_loss)
+        plan = shrinking.student_plan(lessons, self.settings_, steps)
+        trained = shrinking.judged(runner.run(plan, job, verbose=self.verbose), lessons)
+        student = copy.copy(self).set_params(backbone=plan.settings.backbone)
+        student.model_, student.training_ = trained.model, trained.summary
+        student.info_ = self.info_.model_copy(
+            update={"members": trained.members, "settings": plan.settings, "profile": Profile.of(windows)}
+        )
+        return student
+
     def with_target_statistics(self, X_target: Any) -> Self:
         """A copy of this model with all the normalisation and batch-norm statistics of `X_target`, and no training.
 
@@ -240,13 +264,14 @@ class Adapter(ClassifierMixin, BaseEstimator):
         settings = self.settings_.model_copy(update={"device": "cpu"})
         return self._after(statistics_plan(self.model_, self.info_.members, settings), X_target)
 
+    def _job_on(self, windows: WindowArray) -> Job:
+        classes = tuple(self.classes_.astype(str).tolist())
+        return Job(self.spec_, classes, np.array(self.info_.shares), None, Target(windows))
+
     def _after(self, plan: Plan, X_target: Any) -> Self:
         """A copy that has been through a plan with no source."""
         windows, changed = _check_target(X_target, self.spec_), copy.copy(self)
-        job = Job(
-            self.spec_, tuple(self.classes_.astype(str).tolist()), np.array(self.info_.shares), None, Target(windows)
-        )
-        trained = runner.run(plan, job, verbose=self.verbose)
+        trained = runner.run(plan, self._job_on(windows), verbose=self.verbose)
         changed.model_, changed.training_ = trained.model, trained.summary
         if trained.changed:
             changed.info_ = self.info_.model_copy(update={"profile": Profile.of(windows)})

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,6 +10,10 @@ from harda.cli.output import print_table
 from harda.cli.reading import with_reading_options
 from harda.cli.training import OwnBackbone
 from harda.errors import HardaError
+
+if TYPE_CHECKING:
+    from harda.adapter import Adapter
+    from harda.data.windows import Windows
 
 Run = Annotated[Path, Argument(help="A run folder, or its model.safetensors.")]
 Recordings = Annotated[Path, Argument(help="A raw recording, or a folder of them.")]
@@ -87,31 +91,35 @@ def calibrate(
     """Adapt a shipped model to a new wearer, with no labels and no source data."""
     from harda.inference import folder
 
+    refuse_own_folder(run, out)
+    with folder.claimed(out, force, "Pass --force to replace it, or choose another --out."):
+        from harda.adapter import load
+        from harda.evaluation import runs
+
+        model = load(run, backbone).set_params(verbose=True)
+        windows = wearers_windows(model, path, target, reading | ({"channels": channels} if channels else {}))
+        calibrated = model.calibrate(windows, steps)
+        runs.save_calibrated(calibrated, model, run, out)
+    print(f"{out}: {' '.join(calibrated.training_['remarks'])}")
+
+
+def refuse_own_folder(run: Path, out: Path) -> None:
+    from harda.inference import folder
+
     model_file = (run / folder.MODEL if run.is_dir() else run).resolve()
     if out.is_dir() and any(home.exists() and out.samefile(home) for home in (run, model_file.parent)):
         raise HardaError(f"{out} is the shipped model's own folder. Choose another --out.")
-    with folder.claimed(out, force, "Pass --force to replace it, or choose another --out."):
-        _calibrate(run, path, out, target, steps, backbone, reading | ({"channels": channels} if channels else {}))
 
 
-def _calibrate(
-    run: Path,
-    path: Path,
-    out: Path,
-    target: str | None,
-    steps: int | None,
-    backbone: str | None,
-    reading: dict[str, Any],
-) -> None:
+def wearers_windows(model: "Adapter", path: Path, target: str | None, reading: dict[str, Any]) -> "Windows":
+    """All the windows of raw recordings, or the train windows of a data set's domain."""
     import h5py
 
-    from harda.adapter import load
     from harda.data.store import Dataset
     from harda.data.windows import joined
     from harda.evaluation import runs
     from harda.inference.inputs import read_for_model, sound_windows
 
-    model = load(run, backbone).set_params(verbose=True)
     if h5py.is_hdf5(path):
         dataset = Dataset(path)
         if target is None and len(dataset.domains) > 1:
@@ -125,9 +133,7 @@ def _calibrate(
         _warn([each for each in warnings if "harda calibrate" not in each])
     if len(windows) < 2:
         raise HardaError(f"{path} is too short: it gives {len(windows)} window(s). Record a minute of each activity.")
-    calibrated = model.calibrate(windows, steps)
-    runs.save_calibrated(calibrated, model, run, out)
-    print(f"{out}: {' '.join(calibrated.training_['remarks'])}")
+    return windows
 
 
 def export(

@@ -25,6 +25,7 @@ from harda.files import NoRoom, write_whole
 from harda.inference import folder
 from harda.inference.saved import format_of
 from harda.methods import for_methods
+from harda.models import BACKBONES
 from harda.report.run import write_report
 from harda.training.runner import Shared
 
@@ -86,6 +87,15 @@ def save_calibrated(model: Adapter, shipped: Adapter, shipped_run: Path, run: Pa
         shipped.save_model(new / folder.BASELINES["uncalibrated"])
         if (baseline := shipped_run / folder.BASELINES["source_only"]).is_file():
             write_whole(new / baseline.name, baseline.read_bytes())
+
+
+def save_shrunk(student: Adapter, teacher: Adapter, teachers_run: Path, run: Path) -> None:
+    """With its teacher beside it, to be scored with it; unless that needs code of the user's to open."""
+    student.training_ = student.training_ | {"source": folder.read_sources(teachers_run)}
+    with folder.replacing(run) as new:
+        student.save(new)
+        if teacher.settings_.backbone in BACKBONES:
+            teacher.save_model(new / folder.BASELINES["teacher"])
 
 
 def reopen(run: Path, settings: RunSettings) -> Run:

@@ -18,6 +18,7 @@ def titles(method: str, baseline: str | None = None) -> dict[str, str]:
         "adapted": f"adapted ({method})",
         "adapted_smoothed": "adapted, smoothed",
         "uncalibrated": "before calibration",
+        "teacher": "its teacher",
         "source_only": f"source only{remark}",
         "target_stats": f"target statistics{remark}",
         "majority": "majority class",

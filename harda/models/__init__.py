@@ -10,6 +10,7 @@ from harda.registry import find
 BACKBONES = {
     "cnn": "harda.models.cnn:CNN",
     "dense": "harda.models.dense:Dense",
+    "tiny": "harda.models.tiny:Tiny",
     "deepconvlstm": "harda.models.deepconvlstm:DeepConvLSTM",
     "wifi-small": "harda.models.convnet:WiFiNet",
     "small": "harda.vision.networks:Small",

@@ -21,6 +21,7 @@ from harda.training import budget
 from harda.training.domains import Job
 from harda.training.hardware import find_device, native_precision, own_torch_state
 from harda.training.stages import Stage, Statistics, find_stage
+from harda.training.target.lessons import Lessons
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Plan:
     survey: bool = False
     start: Model | None = None  # whose networks the tracks begin with, in place of new ones
     remarks: tuple[str, ...] = ()
+    lessons: Lessons | None = None  # for a student
 
 
 def training_plan(job: Job, settings: Settings, method: type[Method]) -> Plan:

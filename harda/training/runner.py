@@ -94,10 +94,11 @@ class _Runner:
         plan, job = self.plan, self.job
         if plan.start:
             return _State(copy.deepcopy(plan.start.networks[index]).moved_to(self.device))
-        assert job.source
+        first = job.source or job.target
+        assert first
         seed_torch(self.device, np.random.default_rng([plan.settings.seed, index]))
         network = new_network(plan.tracks[index].member, job, plan.settings)
-        network.frontend.fit(torch.from_numpy(spread_sample(job.source.windows)))
+        network.frontend.fit(torch.from_numpy(spread_sample(first.windows)))
         return _State(network.moved_to(self.device))
 
     def _reused(self, kept: _State) -> _State:
@@ -114,6 +115,8 @@ class _Runner:
 
     def _intake(self) -> Intake:
         assert self.job.target
+        if self.plan.lessons:
+            return self.plan.lessons.wearer
         trained = [state for state in self.states if state.done or self.plan.start]
         if self.plan.survey:
             return survey(self._model(trained), self.job)
@@ -142,6 +145,7 @@ class _Runner:
                         seed=(settings.seed, index + 1000 * position),
                         checkpoint=self._checkpoint(index, position),
                         report=lambda done, before=before: step_done(before + done),  # type: ignore[misc]
+                        lessons=self.plan.lessons,
                     )
                     if history := stage.run(state.network, context):
                         state.histories.append(history)

@@ -24,12 +24,14 @@ from harda.training.hardware import SEEDING, seed_torch
 from harda.training.loop import train
 from harda.training.statistics import adopt_statistics, shift_statistics
 from harda.training.target.intake import Intake
+from harda.training.target.lessons import Lessons
 
 STAGES = {
     "source": "harda.training.stages:OnSource",
     "method": "harda.training.stages:ByMethod",
     "self-training": "harda.training.stages:OnGuesses",
     "statistics": "harda.training.stages:Statistics",
+    "distillation": "harda.training.distillation:Distillation",
 }
 
 # What a stage takes from the target: nothing, summaries such as a mean, or its windows for a loss.
@@ -49,6 +51,7 @@ class Context:
     seed: tuple[int, ...]
     checkpoint: Checkpoint | None
     report: Callable[[int], None]  # takes how many of the stage's steps are done
+    lessons: Lessons | None = None  # a teacher, and what to ask it
 
 
 class Stage(Strict):

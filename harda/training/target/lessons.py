@@ -1,0 +1,123 @@
+"""What a student is shown: which of the wearer's windows, which of the source's, and which are kept back to judge it.
+
+A student knows only the activities that it is shown. So the teacher's own answers say what the recordings hold, each
+activity is drawn about equally often, and the source stands in for those that are scarce.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from harda.data.windows import WindowArray, Windows, WindowSpec, follows
+from harda.errors import HardaError
+from harda.models.ensemble import Model
+from harda.training.domains import Job
+from harda.training.target.intake import Intake
+
+_MOST_WINDOWS, _MOST_OF_THE_SOURCE = 16_384, 4096  # that the teacher looks through
+# Shares of the usual activity's windows. A teacher's mistakes give an activity that was never done a few.
+_LACKING, _SCARCE = 0.05, 0.25
+_PLENTY = 400  # windows: an activity with more is no measure of what another needs
+_STEADYING = 5  # windows, added to each count, so that a few mistakes are not drawn as often as a whole activity
+_HELD_OUT, _MOST_HELD_OUT = 0.1, 1000  # a share, and windows
+_MOST_LOST = 1 / 3  # of an activity's windows, to those that are held out and those that overlap them
+
+
+@dataclass(frozen=True)
+class Drawn:
+    windows: Windows  # with the source's axes
+    chances: np.ndarray
+
+
+@dataclass(frozen=True)
+class Lessons:
+    teacher: Model
+    wearer: Intake
+    source: Drawn | None
+    source_share: float  # of all that is drawn
+    held_out: Windows  # as they were recorded. None of them shares a sample with a window that is drawn
+
+
+def plan_lessons(teacher: Model, job: Job, source: WindowArray | None, accept_loss: bool) -> Lessons:
+    assert job.target
+    recorded, classes = Windows.of(job.target.windows), np.array(job.classes)
+    rows = _spread(len(recorded), _MOST_WINDOWS)
+    answers = teacher.probabilities(recorded, rows).argmax(axis=1)
+    counts = np.bincount(answers, minlength=len(classes))
+    usual = min(np.median(counts[counts > 0]), _PLENTY)
+    lacking, scarce = counts < _LACKING * usual + min(usual / 4, 1), counts < _SCARCE * usual
+
+    from_source, share, covered = None, 0.0, np.zeros(len(classes), bool)
+    if source is not None and scarce.any():
+        from_source, covered = _from_source(teacher, Windows.of(source), counts)
+        share = float(np.clip(1.2 * scarce.mean(), 0.2, 0.9))
+    lost = classes[lacking & ~covered].tolist()
+    if lost and not accept_loss:
+        raise _would_forget(lost, source is not None)
+
+    held, unseen = _held_out(answers, rows, follows(job.target.windows, job.spec.stride), job.spec)
+    chances = 1 / (counts[answers[~unseen]] + _STEADYING)
+    groups = {"lost": lacking & ~covered, "from_source": scarce & covered, "scarce": scarce & ~lacking & ~covered}
+    findings = {name: classes[chosen].tolist() for name, chosen in groups.items()}
+    wearer = Intake(
+        teacher.turned(recorded.select(rows[~unseen])),
+        None if teacher.turn is None else teacher.turn.numpy(),
+        chances / chances.sum(),
+        findings=findings,
+        remarks=_remarks(findings),
+    )
+    return Lessons(teacher, wearer, from_source, share, recorded.select(rows[held]))
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def _from_source(teacher: Model, source: Windows, counts: np.ndarray) -> tuple[Drawn, np.ndarray]:
+    """The source, drawn mostly for what the wearer's `counts` lack; and for each class, whether the source has it."""
+    source = source.select(_spread(len(source), _MOST_OF_THE_SOURCE))
+    answers = teacher.without_turn().probabilities(source).argmax(axis=1)
+    own = np.bincount(answers, minlength=len(counts))
+    need = np.clip(1 - counts / np.quantile(counts[counts > 0], 0.5), 0.1, 1)
+    chances = (need / (own + _STEADYING))[answers]
+    return Drawn(source, chances / chances.sum()), own > 0
+
+
+def _held_out(
+    answers: np.ndarray, rows: np.ndarray, linked: np.ndarray, spec: WindowSpec
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the `rows` are held out, in runs from all over; and those with all that overlap them."""
+    reach, stretch = math.ceil(spec.samples / spec.usual_stride) - 1, np.cumsum(~linked)[rows]
+    length = 4 * max(reach, 1) if linked.any() else 1
+    wanted, allowed = min(_HELD_OUT * len(rows), _MOST_HELD_OUT), _MOST_LOST * np.bincount(answers)
+    held, unseen = np.zeros((2, len(rows)), bool)
+    for first in np.random.default_rng(0).permutation(len(rows) // length) * length:
+        if held.sum() >= wanted:
+            break
+        last = first + length - 1
+        near = (rows >= rows[first] - reach) & (rows <= rows[last] + reach)
+        near &= (stretch >= stretch[first]) & (stretch <= stretch[last])
+        if (np.bincount(answers[unseen | near], minlength=len(allowed)) <= allowed).all():
+            held[first : last + 1] = True
+            unseen |= near
+    return held, unseen
+
+
+def _would_forget(lost: list[str], has_source: bool) -> HardaError:
+    where, remedy = "recordings", "Record them too, give the source's data set (--data, or X_source in Python)"
+    if has_source:
+        where, remedy = "recordings and the source", "Record them too"
+    return HardaError(
+        f"In the {where}, the model finds next to none of: {', '.join(lost)}. The small model would forget those. "
+        f"{remedy}, or accept their loss (--accept-loss, or accept_loss=True)."
+    )
+
+
+def _remarks(findings: dict[str, list[str]]) -> tuple[str, ...]:
+    sentences = {
+        "lost": "As accepted, it has forgotten what the recordings lack: {}.",
+        "from_source": "It learned from the source what the recordings have little or none of: {}.",
+        "scarce": "The recordings have little of {}, so it may know those less well than its teacher.",
+    }
+    return tuple(sentence.format(", ".join(findings[key])) for key, sentence in sentences.items() if findings[key])

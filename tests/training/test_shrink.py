@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+import torch
+
+from harda import Adapter, HardaError, load
+from harda.data.windows import Windows, WindowSpec
+from harda.models.tiny import eight_bit
+from harda.training.domains import Job, Target
+from harda.training.target.lessons import plan_lessons
+
+STEPS = 40
+
+
+def postures(count, seed):
+    """Three classes, told by which axis is up."""
+    labels, rng = np.arange(count) % 3, np.random.default_rng(seed)
+    windows = np.eye(3)[labels][..., None] + rng.normal(0, 0.1, (count, 3, 32))
+    return windows.astype(np.float32), np.array(["lie", "sit", "stand"])[labels]
+
+
+@pytest.fixture(scope="module")
+def teacher():
+    return Adapter(recipe="paper", steps=30).fit(*postures(90, 0))
+
+
+@pytest.fixture(scope="module")
+def student(teacher):
+    return teacher.shrink(postures(90, 1)[0], steps=STEPS)
+
+
+def test_a_student_answers_as_its_teacher_and_says_so(teacher, student):
+    x, y = postures(60, 2)
+    assert student.score(x, y) == teacher.score(x, y) == 1
+    facts = student.training_["shrunk"]
+    assert (facts["agreement"], facts["held_out_windows"], facts["lost"]) == (1, 9, [])
+    assert facts["parameters"] < sum(weight.numel() for weight in teacher.model_.parameters()) / 2
+
+
+def test_a_student_is_saved_and_calibrated_like_any_model_and_keeps_8_bits(student):
+    x, y = postures(60, 2)
+    student.save("small")
+    np.testing.assert_array_equal(load("small").predict_proba(x), student.predict_proba(x))
+    calibrated = load("small").calibrate(x, steps=5)
+    assert calibrated.training_["steps"] == 5
+    assert calibrated.score(x, y) == 1
+    weight = calibrated.model_.networks[0].backbone.dense[0].weight.detach()
+    torch.testing.assert_close(torch.mul(*eight_bit(weight)), weight)
+
+
+def test_a_seed_repeats_a_student(teacher, same_weights):
+    x, _ = postures(30, 1)
+    assert same_weights(teacher.shrink(x, steps=3), teacher.shrink(x, steps=3))
+
+
+def test_an_activity_that_the_recordings_lack_is_named(teacher):
+    x, y = postures(90, 1)
+    with pytest.raises(HardaError, match=r"none of: sit\. .*--data.*--accept-loss"):
+        teacher.shrink(x[y != "sit"])
+    with pytest.raises(HardaError, match=r"and the source.* none of: sit\."):
+        teacher.shrink(x[y != "sit"], x[y == "lie"])
+    accepted = teacher.shrink(x[y != "sit"], steps=2, accept_loss=True).training_
+    assert accepted["shrunk"]["lost"] == ["sit"]
+    assert "forgotten what the recordings lack: sit" in " ".join(accepted["remarks"])
+
+
+def test_the_source_stands_in_with_its_own_axes_where_the_wearers_are_turned(teacher):
+    teacher.save("run")
+    turned, turn = load("run"), np.eye(3, dtype=np.float32)[[1, 2, 0]]
+    turned.model_.turn = torch.from_numpy(turn)
+    x, y = postures(90, 1)
+    worn = turn.T @ x
+    small = turned.shrink(worn[y != "sit"], postures(90, 0)[0], steps=STEPS)
+    assert small.training_["shrunk"]["from_source"] == ["sit"]
+    assert small.score(worn, y) == 1
+
+
+def test_held_out_time_shares_no_sample_with_what_is_drawn_and_rest_is_thinned(teacher):
+    labels = np.repeat([0, 1, 2], [6400, 800, 800])
+    signal = (np.eye(3)[labels] + np.random.default_rng(0).normal(0, 0.1, (8000, 3))).astype(np.float32)
+    starts = np.arange(0, 8000 - 31, 8)
+    windows = Windows(signal, starts, (3, 32), np.zeros(len(starts), int))
+    job = Job(WindowSpec(shape=(3, 32), stride=8), ("lie", "sit", "stand"), np.ones(3) / 3, None, Target(windows))
+    lessons = plan_lessons(teacher.model_, job, None, accept_loss=False)
+    drawn, held = lessons.wearer.windows.starts, lessons.held_out.starts
+    assert len(held) >= 0.1 * len(starts)
+    assert np.abs(drawn[:, None] - held).min() == 32
+    assert lessons.wearer.chances[drawn < 6400].sum() < 0.45
+
+
+def test_the_command_takes_the_runs_source_and_keeps_the_teacher_to_compare(harda, store):
+    parts = [postures(90, seed) for seed in range(2)]
+    x, y = (np.concatenate(each) for each in zip(*parts, strict=True))
+    domain, split = np.repeat(["a", "b"], 90), np.tile(np.repeat(["train", "test"], [60, 30]), 2)
+    kept = ~((domain == "b") & (split == "train") & (y == "sit"))
+    store({"x": x[kept], "y": y[kept], "domain": domain[kept], "split": split[kept]}, "data/set.h5")
+    harda("adapt --source a --target b --method source-only --recipe paper --steps 30 --out run")
+    line = f"shrink run data/set.h5 --target b --steps {STEPS} --out"
+    assert "none of: sit" in harda(f"{line} small", fails=True).err
+    assert "own folder" in harda(f"{line} run --force", fails=True).err
+    assert "--data" in harda(f"{line} small --source a", fails=True).err
+    printed = harda(f"{line} small --data data/set.h5").out
+    assert "kB" in printed
+    assert "agreement with the teacher is 100.0%" in printed
+    assert "its teacher" in harda("evaluate small --target b").out
