@@ -34,7 +34,7 @@ def read(path: Path | None, **options: Any) -> Prepared:
     own_options = {key: options.pop(key) for key in FolderOptions.model_fields if key in options}
     own, reading = check(FolderOptions, own_options, "Options"), check(ReadOptions, options, "Options")
     notes: list[str] = []
-    found = find_study(path, own, reading, notes)
+    found = find_study(path, own, reading.model_copy(update={"phase": False}), notes)
     channels, rate_hz = _common_channels(found, reading, notes), _common_rate(found, reading, notes)
     stride = own.stride or own.window / 2
     if not 2 <= own.window * rate_hz <= MOST_SAMPLES_A_WINDOW or stride * rate_hz < 0.5:
@@ -46,8 +46,10 @@ def read(path: Path | None, **options: Any) -> Prepared:
     modality = "csi" if is_csi else "imu" if any(split_channel(channel)[0] for channel in channels) else None
     values = {"modality": modality, "window_seconds": own.window, "stride_seconds": stride}
     preset = DatasetPreset.model_validate(values | {"label": 0.5})
+    all_captures = all(isinstance(file, Path) for each in found for file in each.entry.files)
+    common = {"channels": channels, "rate": rate_hz, "phase": options.get("phase", all_captures)}
     for each in found:
-        each.options = each.options.model_copy(update={"channels": channels, "rate": rate_hz})
+        each.options = each.options.model_copy(update=common)
     parts = _parts(found, own, round(own.window * rate_hz), max(round(stride * rate_hz), 1), notes)
     return Prepared(preset, parts, notes)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from harda.configs import check
 from harda.data.diagnosis import gravity_unit, motion_level, sample_of
-from harda.data.phase import cleaning_of
+from harda.data.phase import cleaning_of, without_phases
 from harda.data.reading import ReadOptions
 from harda.data.reading.layout import Entry, find_recordings
 from harda.data.reading.reader import one_recording, read_entry
@@ -33,7 +33,7 @@ def read_for_model(
     if cleaning_of(spec.channels):
         asked["phase"] = True
     if spec.channels and "channels" not in options:
-        asked["channels"] = tuple(map(reader_name, spec.channels))
+        asked["channels"] = tuple(map(reader_name, without_phases(spec).channels or ()))
     settings = check(ReadOptions, asked, "Options")
     entries: list[Entry] = []
     if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
@@ -48,6 +48,8 @@ def read_for_model(
                 f"{recording.name} has {len(recording.channels)} channels ({', '.join(recording.channels[:12])}) and "
                 f"the model takes {spec.shape[0]}. Choose them, in the model's order, with --channels."
             )
+        if cleaning_of(recording.channels) != cleaning_of(spec.channels):
+            raise HardaError(f"The phase of {recording.name} is not cleaned as the model's was. Use the same card.")
         _convert_units(recording, info, warnings)
         yield recording
 

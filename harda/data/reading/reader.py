@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from harda.configs import check
-from harda.data.reading.captures import read_capture
+from harda.data.reading.captures import read_capture, with_their_phases
 from harda.data.reading.checks.labels import apply_intervals, own_intervals
 from harda.data.reading.checks.timing import put_in_order
 from harda.data.reading.intervals import read_intervals
@@ -152,6 +152,8 @@ def _joined(entry: Entry, name: str, streams: list[Stream], options: ReadOptions
     channels = options.channels or offered_channels(have)
     if missing := sorted(set(channels) - set(offered_channels(have)), key=channels.index):
         raise HardaError(f"{name} lacks the channels {some(missing)}. It has {some(offered_channels(have))}.")
+    if options.phase:
+        channels = with_their_phases(name, channels, have)
     needed = list(dict.fromkeys(part for channel in channels for part in _parts(channel, have)))
     if twins := [channel for channel, count in Counter(have).items() if count > 1 and channel in needed]:
         raise HardaError(f"Two files of {name} have {twins[0]}. Give each recording its own folder.")

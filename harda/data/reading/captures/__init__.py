@@ -1,6 +1,8 @@
 """WiFi captures: a module a card, each from a file's bytes to `Packets`."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -10,21 +12,30 @@ from harda.data.reading.captures import atheros, esp32, intel, nexmon, picoscene
 from harda.data.reading.captures.packets import Packets
 from harda.data.reading.options import ReadOptions
 from harda.data.reading.stream import Stream
-from harda.data.reading.tables import File
 from harda.errors import HardaError
 
-__all__ = ["Packets", "is_capture", "read_capture", "read_packets"]
+__all__ = ["Packets", "is_capture", "read_capture", "read_packets", "with_their_phases"]
 
 MOST_BYTES = 2**30
+_HEAD_BYTES = 2**15  # a chip prints some pages before its first packet
 _PACKETS_A_BLOCK = 2**14
 
 
 def is_capture(path: Path) -> bool:
     with path.open("rb") as file:
-        head = file.read(2**14)
+        head = file.read(_HEAD_BYTES)
     suffix = path.suffix.lower()
     is_binary = suffix in (".pcap", ".pcapng") or (suffix in (".dat", ".csi") and b"\0" in head)
-    return is_binary or b"csi_data" in head.lower()
+    return is_binary or _is_serial_log(head)
+
+
+def _is_serial_log(head: bytes) -> bool:
+    return b"csi_data" in _as_ascii(head).lower()
+
+
+def _as_ascii(content: bytes) -> bytes:
+    """A serial log's rows are ASCII, between whatever noise the chip printed as it started. UTF-16 only adds zeros."""
+    return content.replace(b"\0", b"")
 
 
 def read_packets(path: str | Path, chip: str | None = None) -> Packets:
@@ -40,10 +51,18 @@ def _decode(path: Path, options: ReadOptions) -> Packets:
         return picoscenes.decode(name, content)
     if path.suffix.lower() in (".pcap", ".pcapng"):
         return nexmon.decode(name, content, options.chip)
-    if b"csi_data" in content[: 2**14].lower():
-        with File(path).text(options.encoding) as lines:
-            return esp32.decode(name, lines)
+    if _is_serial_log(content[:_HEAD_BYTES]):
+        return esp32.decode(name, (line.decode("ascii", "ignore") for line in _as_ascii(content).splitlines()))
     return atheros.decode(name, content) if atheros.begins(content) else intel.decode(name, content)
+
+
+def with_their_phases(name: str, channels: Sequence[str], have: Sequence[str]) -> tuple[str, ...]:
+    """The amplitudes among `channels`, and then the phase of each, from the channels that a recording has."""
+    amplitudes = tuple(channel for channel in channels if not phase.is_phase(channel))
+    for cleaning in get_args(phase.Cleaning):
+        if set(names := phase.phase_names(amplitudes, cleaning)) <= set(have):
+            return amplitudes + names
+    raise HardaError(f"{name} has no phase. Only a WiFi capture has one.")
 
 
 def read_capture(path: Path, options: ReadOptions) -> Stream:

@@ -3,6 +3,7 @@
 The orders of subcarriers are those of ESP-IDF's guide, "Wi-Fi Channel State Information", and of esp-csi's own table.
 """
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -36,7 +37,7 @@ _HEADERS = {
         ),
     )
 }
-_CELL_BREAK, _VALUES = re.compile(r'[ "]*[,;\t][ "]*'), re.compile(r"([-\d ,]*)\]")
+_VALUES, _COLOUR = re.compile(r"\[([-\d ,]*)\]"), re.compile("\x1b\\[[\\d;]*m")
 _LEGACY_VALUES = 128  # the first training field, which every packet of an older chip has
 _WHOLE_BUFFERS = (256, 376, 380, 384, 612)  # ESP32-CSI-Tool states these lengths, and prints only that field
 _NO_SIGNAL_PAIRS = 2  # at the start of a buffer
@@ -139,15 +140,16 @@ def decode(name: str, lines: Iterable[str]) -> Packets:
 
 def _rows(name: str, lines: Iterable[str], dropped: Counter[str]) -> Iterator[_Row]:
     header: list[str] | None = None
-    any_row = False
-    for line in map(str.lower, lines):
-        start, bracket, rest = line.partition("[")
-        cells = _CELL_BREAK.split(start.strip(' ,;\t"\r\n'))
-        if "local_timestamp" in cells:
-            header = cells
-        elif "csi_data" in start or (header and bracket and len(cells) >= len(header) - 1):
-            names = header or _HEADERS.get(len(cells))
-            if row := _row(dict(zip(names or (), cells, strict=False)), rest):
+    delimiter, any_row = ",", False
+    for line in lines:
+        line = _COLOUR.sub("", line.lower())
+        if "local_timestamp" in line:
+            delimiter = max(",;\t", key=line.count)
+            header = _cells(line, delimiter)
+        elif (found := _VALUES.search(line)) or "csi_data" in line:
+            cells = _cells(_VALUES.sub("", line), delimiter)
+            names = header or _HEADERS.get(len(cells) - 1)
+            if row := found and _row(dict(zip(names or (), cells, strict=False)), found[1]):
                 any_row = True
                 yield row
             else:
@@ -156,9 +158,14 @@ def _rows(name: str, lines: Iterable[str], dropped: Counter[str]) -> Iterator[_R
         raise HardaError(f"{name} looks like an ESP32 capture but has no header with local_timestamp. Add its header.")
 
 
+def _cells(line: str, delimiter: str) -> list[str]:
+    line = line[: csv.field_size_limit()]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+
+
 def _row(cells: dict[str, str], text: str) -> _Row | None:
     try:
-        values = np.array((_VALUES.match(text) or ["", ""])[1].replace(",", " ").split(), np.int16)
+        values = np.array(text.replace(",", " ").split(), np.int16)
         stamp, stated = int(float(cells["local_timestamp"])), int(float(cells.get("len", len(values))))
     except (KeyError, ValueError, OverflowError):
         return None
