@@ -5,7 +5,7 @@ A stored model names its front end, so what a released name computes must never 
 
 from harda.data.phase import cleaning_of
 from harda.data.windows import WindowSpec
-from harda.frontends.csi import Doppler, DopplerPower, Lags
+from harda.frontends.csi import Doppler, DopplerPower, Lags, Movement
 from harda.frontends.general import Decimate, Frontend, InstanceNorm
 from harda.frontends.imu import Heading, Measures, Shape, Spectra
 from harda.frontends.phase import OfAmplitudes, PhaseDoppler
@@ -23,6 +23,7 @@ FRONTENDS: dict[str, type[Frontend]] = {
     "doppler": Doppler,
     "doppler-power": DopplerPower,
     "lags": Lags,
+    "movement": Movement,
     "phase-doppler": PhaseDoppler,
 }
 

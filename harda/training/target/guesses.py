@@ -9,6 +9,7 @@ from harda.training.target.thinning import at_unit_length
 _NEAREST = 4
 _ONE_SIDED, _IN_TIME = 0.25, 8.0  # a link's weight, where that of two windows among each other's nearest is 1
 _FROM_NEIGHBOURS, _SWEEPS = 0.8, 20
+_DISCERNMENT = 30  # a member that never gives one class in six then counts a fifteenth
 _MOST_FAVOUR, _SLACK = 3.0, 0.35
 
 
@@ -36,6 +37,16 @@ class Neighbours:
         for _ in range(_SWEEPS):
             spread = _FROM_NEIGHBOURS * (self.mean @ spread) + (1 - _FROM_NEIGHBOURS) * probabilities
         return spread
+
+
+def pooled(votes: np.ndarray, chances: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The mean of the members' probabilities, (members, windows, classes), for a target that holds most activities.
+
+    A member that lumps classes together counts for less than one that tells them apart.
+    """
+    shares = np.array([np.bincount(each.argmax(axis=1), chances, len(expected)) for each in votes])
+    overlap = np.sqrt(shares * expected).sum(axis=1)
+    return np.average(votes, axis=0, weights=(overlap / overlap.max()) ** _DISCERNMENT)
 
 
 def refined(probabilities: np.ndarray, neighbours: Neighbours, chances: np.ndarray, expected: np.ndarray) -> np.ndarray:
