@@ -22,6 +22,7 @@ class Diet(Strict):
     """How a member's batches are made."""
 
     augment: Augmentations = {}  # noqa: RUF012 (pydantic copies it)
+    target_augment: Augmentations | None = None  # in its place for the target, whose axes are already the wearer's
     balance: NonNegativeFloat = 0.0  # a source window is drawn in proportion to its class's size to the minus this
     smoothing: Share = 0.0  # of each label, the share that is spread over all classes
     dropout: Share = 0.0  # of the standardised inputs, the share that is set to zero

@@ -36,7 +36,7 @@ class Distillation(Training):
     takes = "windows"
     passes = 3
     loss: type[Method] = Imitation
-    copies: PositiveInt = 20_000
+    examples: PositiveInt = 20_000  # augmented copies
     source_augment: Augmentations = {}  # noqa: RUF012 (pydantic copies it)
 
     def _sides(self, network: Network, context: Context) -> tuple[None, Side]:
@@ -47,7 +47,7 @@ class Distillation(Training):
         assert wearer.chances is not None and context.settings.batch_size
         operations = sum(map(budget.forward_operations, teacher.networks)) + 1
         affordable = max(min(_MOST_VALUES // math.prod(spec.shape), int(_MOST_OPERATIONS / operations)), _FEWEST_COPIES)
-        count = min(self.copies, affordable, self.steps(context.settings) * context.settings.batch_size)
+        count = min(self.examples, affordable, self.steps(context.settings) * context.settings.batch_size)
 
         of_source = int(lessons.source_share * count)
         copies = _augmented(wearer.windows, wearer.chances, count - of_source, context.member.augment, spec, rng)

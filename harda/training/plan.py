@@ -134,7 +134,8 @@ def _tracks(entries: Sequence[Entry], job: Job, settings: Settings) -> list[Trac
         if settings.flip and job.spec.modality == "image":
             diet["augment"] |= {"flip": {}}
         member = Member(frontend=frontend, backbone=backbone, arguments=entry.arguments.get(backbone, {}), **diet)
-        augmentations(member.augment, job.spec)  # so that a mistake is named before any training
+        for chosen in (member.augment, member.target_augment or {}):
+            augmentations(chosen, job.spec)  # so that a mistake is named before any training
         tracks.append(Track(member, tuple(map(find_stage, entry.stages))))
     if not tracks and forced:
         raise HardaError(f"The front end {forced!r} does not suit these windows. Leave `frontend` out.")

@@ -22,8 +22,8 @@ from harda.training.domains import Job
 from harda.training.hardware import find_device, own_torch_state, seed_torch, side_by_side
 from harda.training.plan import Plan, Track, new_network
 from harda.training.progress import progress_bar
-from harda.training.stages import Context, Stage, Training
-from harda.training.target.intake import Intake, survey
+from harda.training.stages import Context, GuessAgain, Stage, Training
+from harda.training.target.intake import Intake, guessed_again, survey
 
 _NOT_OF_THE_WEIGHTS = {"device", "precision", "checkpoint_seconds", "method", "recipe", "members"}
 
@@ -80,9 +80,12 @@ class _Runner:
             self._advance(alone, None, report)
             shared |= {key: copy.deepcopy(state) for key, state in zip(keys, self.states, strict=True) if key}
             intake = None
-            if any(state.done < len(track.stages) for state, track in zip(self.states, plan.tracks, strict=True)):
-                intake = self._intake()
-                self._advance([track.stages for track in plan.tracks], intake, report)
+            while any(state.done < len(track.stages) for state, track in zip(self.states, plan.tracks, strict=True)):
+                if intake is None:
+                    intake = self._intake()
+                elif intake.guesses is not None:
+                    intake = guessed_again(self._model(self.states), self.job, intake)
+                self._advance(list(map(_until_guessing_again, plan.tracks, self.states)), intake, report)
 
         for state in self.states:
             state.network.moved_to(torch.device("cpu"))
@@ -203,6 +206,11 @@ class _Runner:
             summary["target"] = intake.findings
         remarks = [*self.plan.remarks, *(intake.remarks if intake else ())]
         return summary | {"remarks": remarks, "losses": [_losses(state.histories) for state in self.states]}
+
+
+def _until_guessing_again(track: Track, state: _State) -> Sequence[Stage]:
+    ends = (end for end, stage in enumerate(track.stages, 1) if end > state.done and isinstance(stage, GuessAgain))
+    return track.stages[: next(ends, None)]
 
 
 def _side_by_side(track: Track, state: _State) -> bool:

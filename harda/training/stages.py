@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import NonNegativeInt, PositiveFloat
 
 from harda.configs import check
-from harda.configs.recipe import Augmentations, Member
+from harda.configs.recipe import Member
 from harda.configs.schema import Settings, Strict
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
@@ -30,6 +30,7 @@ STAGES = {
     "source": "harda.training.stages:OnSource",
     "method": "harda.training.stages:ByMethod",
     "self-training": "harda.training.stages:OnGuesses",
+    "guess-again": "harda.training.stages:GuessAgain",
     "statistics": "harda.training.stages:Statistics",
     "distillation": "harda.training.distillation:Distillation",
 }
@@ -84,12 +85,21 @@ class Statistics(Stage):
             shift_statistics(network, target.windows, target.chances, target.share)
 
 
+class GuessAgain(Stage):
+    """The members wait for each other here, and the runner renews the survey's guesses from them as they now are."""
+
+    takes = "windows"
+
+    def run(self, network: Network, context: Context) -> None:
+        pass
+
+
 class Training(Stage):
     """Steps of the one loop, on one loss."""
 
     share: PositiveFloat = 1.0  # of the run's steps
     pace: PositiveFloat = 1.0  # of its learning rate
-    target_augment: Augmentations | None = None  # in place of the member's
+    copies: NonNegativeInt | None = None  # in place of the member's: a short stage needs fewer
     loss: type[Method] = SourceOnly  # set by `for_method`
 
     def steps(self, settings: Settings) -> int:
@@ -122,13 +132,15 @@ class Training(Stage):
 
     def _sides(self, network: Network, context: Context) -> tuple[Side | None, Side | None]:
         member, source, target = context.member, None, None
+        if self.copies is not None:
+            member = member.model_copy(update={"copies": self.copies})
         if context.source:
             labels = context.source.labels
             chances = np.bincount(labels)[labels] ** -member.balance if member.balance else None
             source = Side(context.source.windows, member, labels, chances, context.source.domains)
         if intake := context.target:
-            diet = member if self.target_augment is None else member.model_copy(update={"augment": self.target_augment})
-            target = Side(intake.windows, diet, intake.guesses, intake.chances)
+            gentler = {} if member.target_augment is None else {"augment": member.target_augment}
+            target = Side(intake.windows, member.model_copy(update=gentler), intake.guesses, intake.chances)
             if not context.untrained:  # the stages before have said how far the target's statistics count
                 target = replace(target, statistics=(network.mean, network.spread))
         return source, target

@@ -6,7 +6,7 @@ is allowed only where most activities are found.
 """
 
 import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,14 @@ from harda.data.windows import WindowArray, Windows, follows
 from harda.models.ensemble import Model, embedded
 from harda.training.domains import Job
 from harda.training.statistics import shift_statistics
-from harda.training.target.guesses import Neighbours, refined
+from harda.training.target.guesses import Neighbours, pooled, refined
 from harda.training.target.thinning import even_chances
 from harda.training.target.turning import confirmed_turn
 
 _MOST_WINDOWS, _RUN = 8192, 16  # a longer target is sampled in runs of neighbours
 _FEWEST_WINDOWS = 30
-_ENOUGH = 0.25  # of its expected share: a class that has this much counts as wholly found
-_COMPLETE = 0.76  # of the classes: above three in four, and below five in six
+_ENOUGH = 0.4  # of its expected share: a class that has this much counts as wholly found
+_COMPLETE = 0.755  # of the classes: above three in four, and below five in six
 _SHARE_WARY, _SHARE_PARTIAL, _SHARE_COMPLETE = 0.1, 0.25, 0.5  # of the way to the target's statistics
 
 
@@ -53,7 +53,8 @@ def survey(model: Model, job: Job) -> Intake:
     # With part of the target's statistics, the model tells its activities apart far better, but also spreads them over
     # classes that are not there. So it looks twice: with a little of them, and with more.
     wary = _look(_moved(model, windows, chances, _SHARE_WARY), windows)[1]
-    features, probabilities = _look(_moved(model, windows, chances, _SHARE_COMPLETE), windows)
+    features, votes = _each_look(_moved(model, windows, chances, _SHARE_COMPLETE), windows)
+    probabilities = votes.mean(axis=0)
     neighbours = Neighbours(features, linked)
     answers, bolder = (neighbours.spread(each).argmax(axis=1) for each in (wary, probabilities))
     surely, perhaps = (_found(each, chances, expected) for each in (answers, bolder))
@@ -61,7 +62,7 @@ def survey(model: Model, job: Job) -> Intake:
 
     complete = found.mean() > _COMPLETE and len(windows) >= _FEWEST_WINDOWS
     share = _SHARE_COMPLETE if complete else _partial_share(surely, len(windows))
-    guesses = refined(probabilities, neighbours, chances, expected) if complete else None
+    guesses = refined(pooled(votes, chances, expected), neighbours, chances, expected) if complete else None
     counts = np.bincount(answers, minlength=len(expected))
     findings = {
         "shares": dict(zip(job.classes, (counts / counts.sum()).round(3).tolist(), strict=True)),
@@ -75,6 +76,22 @@ def survey(model: Model, job: Job) -> Intake:
         "trained_on": bool(complete),
     }
     return Intake(windows, turn, chances, guesses, share, bool(complete), findings, _remarks(findings, len(windows)))
+
+
+def guessed_again(model: Model, job: Job, intake: Intake) -> Intake:
+    """With new guesses, from a model that has trained on the earlier ones."""
+    assert job.target and intake.chances is not None
+    linked = _sample(Windows.of(job.target.windows), follows(job.target.windows, job.spec.stride))[1]
+    features, votes = _each_look(model, intake.windows)
+    expected = np.sqrt(job.shares) / np.sqrt(job.shares).sum()
+    probabilities = pooled(votes, intake.chances, expected)
+    return replace(intake, guesses=refined(probabilities, Neighbours(features, linked), intake.chances, expected))
+
+
+def _each_look(model: Model, windows: WindowArray) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each member's features, and each member's probabilities."""
+    features, votes = zip(*(embedded(network, windows) for network in model.networks), strict=True)
+    return list(features), np.stack(votes)
 
 
 def _moved(model: Model, windows: Windows, chances: np.ndarray, share: float) -> Model:
@@ -104,8 +121,8 @@ def _sample(windows: Windows, linked: np.ndarray) -> tuple[Windows, np.ndarray]:
 
 def _look(model: Model, windows: Windows) -> tuple[list[np.ndarray], np.ndarray]:
     """Each member's features, and the model's probabilities."""
-    features, votes = zip(*(embedded(network, windows) for network in model.networks), strict=True)
-    return list(features), np.tensordot(model.weights.cpu().numpy(), np.stack(votes), 1)
+    features, votes = _each_look(model, windows)
+    return features, np.tensordot(model.weights.cpu().numpy(), votes, 1)
 
 
 def _partial_share(found: np.ndarray, windows: int) -> float:
