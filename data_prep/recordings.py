@@ -152,8 +152,7 @@ class _Account:
 
     def close(self, options: ReadOptions) -> None:
         notes = self.notes
-        for key in (key for key in options.units if ":" in key and key.rpartition(":")[0] not in self.renamed.values()):
-            raise HardaError(f"--units names {key!r}, but the data has the domains {some(list(self.rows))}.")
+        options.refuse_other_domains(list(self.renamed.values()))  # those of a column are known only now
         self.levels.check(notes)
         for (_, how), files in self.inferred.items():
             notes.append(f"{some(files, 1)}: {how}.")

@@ -28,7 +28,7 @@ _NO_RECORDINGS = {"meta", "metadata", "readme", "license", "notes", "location", 
 # Words in a file's name that say which part of a recording it is, and not which recording.
 _PARTS = re.compile(r"\b(uncalibrated|calibrated|raw|inertial|imu|high g|orientation|quaternions?|earth)\b")
 _AXES_IN_TEXT = re.compile(r"(acc|gyr)[a-z]*[\W_]*x|\b[ag]?x\b\W.{0,40}\b[ag]?y\b", re.IGNORECASE)
-_FEWEST_ROWS = 20  # of a recording with no motion sensor and no clock; fewer are a table of facts
+_FEWEST_ROWS = 20  # of a recording with no clock; fewer are a table of facts
 
 Part = SensorFile | Path  # a path is a WiFi capture
 
@@ -69,7 +69,7 @@ def find_recordings(folder: Path | File, options: ReadOptions, skipped: list[str
                 raise fault
             skipped.append(str(fault).partition(". ")[0].rstrip("."))
         side = [part for part in each.parts if _is_side_file(part, has_motion, options)]
-        skipped += [f"{_table(part)} (no motion sensor)" for part in side]
+        skipped += [f"{_table(part)} (no motion sensor's signal)" for part in side]
         each.parts = [part for part in each.parts if part not in side]
     return _entries(top, options, skipped)
 
@@ -152,8 +152,10 @@ def _add_table(folder: _Folder, table: Table, options: ReadOptions) -> None:
 
 def _may_hold_motion(file: File) -> bool:
     """For a file that cannot be read: whether it seems to be a recording, by its name, its axes or its numbers."""
-    if file.suffix not in (".csv", ".tsv", ".txt", ".log", ".dat") or find_sensor(respelled(file.stem)):
+    if file.suffix in (".cwa", ".bin", ".gt3x") or find_sensor(respelled(file.stem)):
         return True
+    if file.suffix not in (".csv", ".tsv", ".txt", ".log", ".dat"):
+        return file.size > 2**14
     with file.open() as content:
         head = content.read(2**14).replace(b"\0", b"")
     digits = sum(map(head.count, b"0123456789"))
@@ -170,10 +172,12 @@ def _has_motion(part: Part) -> bool:
 
 
 def _is_side_file(part: Part, has_motion: bool, options: ReadOptions) -> bool:
-    if not isinstance(part, SensorFile) or _has_motion(part) or set(part.channels) & set(options.channels or ()):
+    if not isinstance(part, SensorFile):
         return False
-    has_clock = any(signal.clocks for signal in part.claims.signals)
-    return has_motion or (part.claims.head_rows < _FEWEST_ROWS and not has_clock)
+    has_clock = options.input_rate or any(signal.clocks for signal in part.claims.signals)
+    if part.claims.head_rows < _FEWEST_ROWS and not has_clock:
+        return True
+    return has_motion and not _has_motion(part) and not set(part.channels) & set(options.channels or ())
 
 
 def _entries(folder: _Folder, options: ReadOptions, skipped: list[str]) -> list[Entry]:
@@ -251,7 +255,8 @@ def _attach(
     if not owners and len(entries) > 1:
         intervals = read_intervals(label_file, options)
         owners = [entry for entry in entries if rows_naming(intervals, entry.path).any()]
-        if not owners and not LABEL_WORDS & set(words(label_file.stem)) and isinstance(label_file, Table):
+        is_unnamed = isinstance(label_file, Table) and not LABEL_WORDS & set(words(label_file.stem))
+        if not owners and (is_unnamed or not intervals.classes):
             skipped.append(f"{label_file} (intervals of no recording beside it)")
             return
     owners = owners or (entries if len(entries) == 1 else [])

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, field_validator
 
 from harda.configs.schema import Names, Strict
 from harda.data.sensors import UNITS, unit_factor
+from harda.errors import HardaError
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 1, 5000
 MOST_BYTES = 16 * 2**30  # of one file, unpacked
@@ -66,6 +67,10 @@ class ReadOptions(Strict):
         prefix = f"{domain}:"
         own = {key.removeprefix(prefix): unit for key, unit in self.units.items() if key.startswith(prefix)}
         return self.model_copy(update={"units": self.units | own})
+
+    def refuse_other_domains(self, domains: Sequence[str]) -> None:
+        for key in (key for key in self.units if ":" in key and key.rpartition(":")[0] not in domains):
+            raise HardaError(f"--units names {key!r}, but the data has the domains {some(domains)}.")
 
 
 def some(names: Sequence[str], most: int = 12) -> str:

@@ -124,8 +124,10 @@ def _by_device(streams: list[Stream], only_head: bool, options: ReadOptions) -> 
         for stream in streams:
             device = "_".join(words(stream.keys.pop("device")))
             prefix = device if device[:1].isalpha() and len(device) > 1 else f"device{device}"
-            stream.values = {f"{prefix}_{name}": values for name, values in stream.values.items()}
-            stream.units = {f"{prefix}_{name}": unit for name, unit in stream.units.items()}
+            # In a table of time, name and value, the name is the channel's.
+            renamed = {name: prefix if name in ("value", "reading") else f"{prefix}_{name}" for name in stream.values}
+            stream.values = {renamed[name]: values for name, values in stream.values.items()}
+            stream.units = {renamed[name]: unit for name, unit in stream.units.items()}
     return [streams if only_head or options.channels else _without_brief(streams)]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harda.data.reading.checks.physics import UnitClaim, settle_unit
+from harda.data.reading.checks.physics import UnitClaim, gravity_unit, settle_unit
 from harda.data.reading.checks.timing import count_samples, put_in_order, refuse_two_in_turns, unwrap, unwrap_timer
 from harda.data.reading.claims.channels import Channel
 from harda.data.reading.claims.clock import Hints
@@ -53,9 +53,24 @@ class SensorFile:
         # Devices and sensors may come one after the other, so the first rows do not show which there are.
         only_head = only_head and not {"device", "sensor"} & claims.keys.keys() and not claims.wanted_rows
         gathered = gather(claims, self._hints(options), options, only_head)
-        return list(self._sound_streams(gathered, options, only_head))
+        streams = list(self._sound_streams(gathered, options, only_head))
+        if "device" in claims.keys and all(channel.guess and not channel.unit for channel in claims.channels):
+            self._refuse_unlike_devices(streams)
+        return streams
+
+    def _refuse_unlike_devices(self, streams: list[Stream]) -> None:
+        """They were all taken for accelerometers, so all or none must hold gravity."""
+        vectors = [list(stream.values.values()) for stream in streams if len(stream.values) == 3]
+        if len({gravity_unit(each) is None for each in vectors}) > 1:
+            column, values = self.claims.keys["device"], [stream.keys["device"] for stream in streams]
+            raise HardaError(
+                f"{self.table}: {self.table.title(column)} seems to tell sensors apart, but {some(values, 5)} do not "
+                f"say which. Write acc, gyro or mag there, or read one with --where {column + 1}={values[0]}."
+            )
 
     def _only(self, channels: list[Channel], wanted: Sequence[str]) -> list[Channel]:
+        if "device" in self.claims.keys and len(channels) == 1:
+            return channels
         if "device" in self.claims.keys:
             return [channel for channel in channels if any(name.endswith(channel.name) for name in wanted)]
         return [channel for channel in channels if channel.name in wanted]

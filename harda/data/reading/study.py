@@ -69,6 +69,8 @@ def find_study(path: Path, own: FolderOptions, options: ReadOptions, notes: list
         found = _by_pattern(found, pattern, skipped)
     if not found:
         raise HardaError(f"{path} holds no recordings.{f' Skipped {some(skipped, 3)}.' if skipped else ''}")
+    if not options.domain_column:
+        options.refuse_other_domains(list(dict.fromkeys(each.domain for each in found)))
     notes += [f"Skipped {each}." for each in skipped]
 
     for each in found:

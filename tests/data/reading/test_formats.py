@@ -65,7 +65,7 @@ def test_each_kind_of_file_reads_as_the_csv_does(wearer, csv, form):
     elif form == "xlsx":
         workbook(name, Notes=[["Walked twice"]], Data=[["My walk"], [], list(frame), *frame.itertuples(index=False)])
     else:
-        Path(name := "saved.csv").write_text(csv.read_text(encoding="utf-8"), encoding=form)
+        Path(name := "saved.dat").write_text(csv.read_text(encoding="utf-8"), encoding=form)
     recording = read_recording(name)
     wearer.check(recording, acc="acc")
     assert recording.classes == ("café",)

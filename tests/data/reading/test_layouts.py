@@ -30,6 +30,12 @@ LAYOUTS = {
         "{epoch_ms},{at:%FT%T.%f},unknown,{g}",
         {"acc": ("acc", 1)},
     ),
+    "Delsys Trigno": (
+        "a.csv",
+        f"X[s],{xyz('Trigno 1: Acc {} (IM) [g]')}",
+        "{s},{g}",
+        {"trigno_1_acc_im": "acc"},
+    ),
     "EuRoC": (
         "data.csv",
         f"#timestamp [ns],{xyz('w_RS_S_{1} [rad s^-1]')},{xyz('a_RS_S_{1} [m s^-2]')}",
@@ -129,6 +135,15 @@ LAYOUTS = {
         "{epoch_ns},{n},{epoch_ns},imu,0.0,{rad},{ms2}",
         IMU,
     ),
+    "Shoaib et al.": (
+        "Participant_1.csv",
+        "Pocket,,,,Wrist,,,,\ntime_stamp,Ax,Ay,Az,time_stamp,Ax,Ay,Az,",
+        "{epoch_ms},{ms2},{epoch_ms},{ms2},walking",
+        {"pocket_acc": ("acc", G), "wrist_acc": ("acc", G)},
+    ),
+    "WISDM 2019": ("data_1600_gyro_phone.txt", "", "1600,A,{boot_ns},{rad};", {"gyro": ("gyro", 1)}),
+    "a date as digits": ("a.csv", "time,x (g),y (g),z (g)", "{at:%Y%m%d%H%M%S}{milli:03},{g}", ACC),
+    "a date as in a file's name": ("a.csv", "time,x (g),y (g),z (g)", "{at:%Y%m%d_%H%M%S}.{milli:03},{g}", ACC),
     "SensorLog": (
         "a.csv",
         f"loggingTime(txt),accelerometerTimestamp_sinceReboot(s),{xyz('accelerometerAcceleration{}(G)')},"
@@ -289,9 +304,11 @@ def test_a_folder_with_a_file_of_two_sensors_and_slow_side_files_is_one_recordin
     wearer.write("a/Quaternion.csv", f"Timestamp (us),{xyz('{} Element')}", "{us},{linear_g}")
     wearer.save("a/protocol.txt", "Walk 10 m, turn, and sit down.", "Then rest for 2, 3 or 5 minutes.")
     wearer.save("a/people.csv", "id,age,weight", "1,31,1.070,5", "2,45,81")
+    wearer.save("a/offsets.csv", "x,y,z", "0.1,0.2,0.3")
+    wearer.save("a/forms.xlsx", "no workbook")
     recording = read_recording("a")
     wearer.check(recording, acc="acc", gyro="gyro", acc_high_g="acc")
-    for name in ("Magnetometer", "Quaternion", "EarthAcceleration", "protocol", "people"):
+    for name in ("Magnetometer", "Quaternion", "EarthAcceleration", "protocol", "people", "offsets", "forms"):
         assert name in " ".join(recording.reports[0].notes)
 
 

@@ -175,3 +175,16 @@ def test_a_header_that_physics_allows_wins_over_units(wearer):
 @pytest.mark.parametrize(("header", "values"), [("mx (mT),my (mT),mz (mT)", "{ut}"), ("X (G),Y (G),Z (G)", "{gauss}")])
 def test_the_earths_field_settles_a_magnetometers_unit(wearer, header, values):
     wearer.check(read_recording(wearer.write("a.csv", f"time,{header}", "{s}," + values)), mag="mag")
+
+
+def test_sensors_with_unknown_numbers_are_not_taken_for_accelerometers(wearer):
+    rows = in_turns(wearer.lines("{s},3,{ms2}", TIMES), wearer.lines("{s},5,{rad}", TIMES))
+    with pytest.raises(HardaError, match=r"column 2 seems to tell sensors apart.*--where 2=3"):
+        read_recording(wearer.save("a.csv", *rows))
+    wearer.check(read_recording("a.csv", where={"2": "3"}), acc=("acc", 9.80665))
+
+
+def test_a_table_of_time_name_and_value_gives_a_channel_a_name(wearer):
+    axes = zip("xyz", wearer.truth("acc", TIMES).T, strict=True)
+    rows = in_turns(*(wearer.lines(f"{{s}},acc_{axis},{{value}}", TIMES, value=values) for axis, values in axes))
+    wearer.check(read_recording(wearer.save("a.csv", "time,channel,value", *rows)), acc=("acc", 1))

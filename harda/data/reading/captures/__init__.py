@@ -25,7 +25,8 @@ def is_capture(path: Path) -> bool:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     suffix = path.suffix.lower()
-    is_binary = suffix in (".pcap", ".pcapng") or (suffix in (".dat", ".csi") and b"\0" in head)
+    has_zeros = b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff"))  # as UTF-16 text begins
+    is_binary = suffix in (".pcap", ".pcapng") or (suffix in (".dat", ".csi") and has_zeros)
     return is_binary or _is_serial_log(head)
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from harda.data.reading.claims.column import Column
 from harda.data.reading.claims.moments import DAY_SECONDS, Clock, text_clock
@@ -94,12 +95,14 @@ def _on_its_date(clock: Clock, midnight: float) -> Clock:
 
 
 def _clock(table: Table, column: Column, hints: Hints, options: ReadOptions) -> Clock:
-    where = f"{table}: the time column {column.title}"
+    where = f"{table}: the time column {column.title.removeprefix('column ')}"
     if not column.is_numeric:
         return text_clock(column.filled, where, options, hints.day_first)
     stated = stated_unit(f"{column.name} {column.unit}")
     if options.time_unit:
         ticks = TICKS_A_SECOND[options.time_unit]
+    elif not stated and _is_packed_date(column.values):
+        return Clock(lambda cells: _packed_dates(cells, table), "date-times as digits", "date")
     elif not stated and _counts_days(column.values):
         return Clock(lambda cells: (table.numbers(cells) - SPREADSHEET_EPOCH_DAYS) * DAY_SECONDS, "days", "date")
     elif not stated and column.unit in ("min", "h"):
@@ -113,6 +116,20 @@ def _clock(table: Table, column: Column, hints: Hints, options: ReadOptions) -> 
 def _counts_days(values: np.ndarray) -> bool:
     """At such a step, seconds would give a rate far over the limit."""
     return 32_000 < np.nanmedian(values) < 73_000 and 0 < np.nanmedian(np.abs(np.diff(values))) < 2e-5
+
+
+def _is_packed_date(values: np.ndarray) -> bool:
+    """As in 20241231235959, with or without its milliseconds. A stopwatch in ns takes far longer steps."""
+    is_date = re.fullmatch(r"20\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d[0-5]\d(\d{3})?", f"{np.nanmin(values):.0f}")
+    return bool(is_date and np.nanmedian(np.abs(np.diff(values))) <= 1000)
+
+
+def _packed_dates(cells: pd.Series, table: Table) -> np.ndarray:
+    digits = cells.to_numpy() if cells.dtype.kind == "i" else table.numbers(cells)  # a float rounds 17 digits
+    ticks = 1000 if np.nanmax(digits, initial=0) > 1e15 else 1
+    whole = pd.Series(np.nan_to_num(digits // ticks).astype(np.int64)).astype(str)
+    dates = pd.to_datetime(whole, format="%Y%m%d%H%M%S", errors="coerce") - pd.Timestamp(0)
+    return dates.dt.total_seconds().to_numpy() + digits % ticks / ticks
 
 
 def _ticks_a_second(values: np.ndarray, stated: str | None, hints: Hints, where: str) -> float:

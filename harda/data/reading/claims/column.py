@@ -15,10 +15,11 @@ from harda.data.sensors import plain_unit, words
 
 _FORMAT_STRING = re.compile(r"%\w+\((.*)\)")  # %float(AccelX)
 _UNIT_IN_WORDS = re.compile(r"[_ ](meters|radians|degrees)[_ ]per[_ ]second([_ ]squared)?$", re.IGNORECASE)
-_UNIT_IN_BRACKETS = re.compile(r"[(\[](?![xyz][)\]])(.*)[)\]]\s*$", re.IGNORECASE)
+_UNIT_IN_SQUARE_BRACKETS = re.compile(r"\[(?![xyz\d]\])([^\[\]]*)\]$", re.IGNORECASE)
+_UNIT_IN_BRACKETS = re.compile(r"[(\[](?![xyz\d][)\]]$)(.*)[)\]]\s*$", re.IGNORECASE)
 _UNIT_AT_THE_END = re.compile(
     r"(?:[_ ](?:in[_ ])?|(?<=[xyz]) ?/ ?)"
-    r"(m?g|m/s\S*|m_?p?s[_^]?2|m_?ss|m?dps|(?:deg|rad|°)[/_]?p?s(?:ec)?|[uμ]t|gauss)$",
+    r"(m?g|m/s\S*|m_?p?s[_^]?2|m_?ss|m?dps|(?:deg|rad|°)[/_]?p?s(?:ec)?|(?:u|μ|micro)t|gauss)$",
     re.IGNORECASE,
 )
 # Other spellings of sensors, as patterns for lower-case words. `split_channel` cannot learn them: stored models
@@ -34,6 +35,12 @@ _SPELLINGS = {
     r"\b(acc|accel|gyr|gyro|mag) ?([xyz]) ?(\d+)$": r"\1\3 \2",
     r"\b(acc|accel|gyr|gyro|mag)(\d+)([xyz])$": r"\1\2 \3",
     r"(?<=acc|cel|yro) (channel|data|values?)\b": "",
+    r"(?<= )a([xyz])$": r"acc \1",  # wrist_ax
+    r"(?<= )g([xyz])$": r"gyro \1",
+    r"(?<= )m([xyz])$": r"mag \1",
+    "^加速度": "acc ",
+    "^角速度": "gyro ",
+    "^磁场": "mag ",
     r"^angle (?=[xyz]$)": "euler ",
 }
 
@@ -109,7 +116,7 @@ def split_unit(heading: str) -> tuple[str, str]:
     heading = _UNIT_IN_WORDS.sub(lambda found: f" ({found[1]}/s{'2' if found[2] else ''})", heading)
     if found := _FORMAT_STRING.fullmatch(heading):
         heading = found[1]
-    if found := _UNIT_IN_BRACKETS.search(heading):
+    if found := _UNIT_IN_SQUARE_BRACKETS.search(heading) or _UNIT_IN_BRACKETS.search(heading):
         return heading[: found.start()].strip(), plain_unit(found[1])
     if found := _UNIT_AT_THE_END.search(heading):
         return heading[: found.start()], plain_unit(re.sub(r"^(deg|rad|m)_?p?s_?", r"\1/s", found[1].lower()))

@@ -99,6 +99,8 @@ def asked_column(table: Table, name: str | None, option: str) -> int | None:
 
 def _clocks(columns: list[Column], has_header: bool, may_guess: bool, rate: float | None) -> list[Column]:
     def is_named(column: Column) -> bool:
+        if column.unit in ("s", "ms", "us", "ns") and _keeps_rising(column):  # X (s)
+            return True
         is_time = _TIME.search(column.name) and not _NO_CLOCK.search(column.name) and not is_axis(column)
         return bool(is_time) and (column.is_numeric or column.filled.head(20).astype(str).str.contains(r"\d").any())
 
@@ -107,7 +109,7 @@ def _clocks(columns: list[Column], has_header: bool, may_guess: bool, rate: floa
         return clocks
     # With no word to go by, a clock is a column that keeps rising. One that rises by ones may only count the rows.
     rising = [column for column in columns if _keeps_rising(column) and not _COUNTER.search(column.name)]
-    timed = [column for column in rising if np.median(column.steps) != 1]
+    timed = [column for column in rising if np.median(np.abs(column.steps[column.steps != 0])) != 1]
     if has_header:
         return [] if rate else [column for column in timed if column.number == 0 and not is_axis(column)]
     return timed[:1] or ([] if rate else rising[:1])
@@ -117,7 +119,7 @@ def _keeps_rising(column: Column) -> bool:
     steps = column.steps
     if column.number == 0 and not column.name:  # it may be coarse, or in reverse order
         return column.changes > 0.01 and bool(len(steps) and max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.9)
-    return len(steps) > 20 and bool(np.mean(steps > 0) > 0.95)
+    return len(steps) > 20 and bool(np.mean(steps >= 0) > 0.95 and np.mean(steps > 0) > 0.2)
 
 
 def _is_counter(column: Column) -> bool:
@@ -148,9 +150,15 @@ def _keys(columns: list[Column]) -> dict[str, Column]:
 
 
 def _names_sensors(column: Column, readings: list[Column]) -> bool:
+    if len(readings) < 3:
+        return False
     if column.is_text:
         shares = column.filled.astype(str).value_counts(normalize=True).head(40)
-        return sum(share for name, share in shares.items() if sensor_named(name, in_a_cell=True)) > 0.3
+        named = {name: share for name, share in shares.items() if sensor_named(name, in_a_cell=True)}
+        if any(len(name) == 1 for name in named):  # A and G, unless they are only two letters of the alphabet
+            return len(named) == len(shares) > 1
+        # A label such as "acceleration" names a sensor too, but the other labels do not.
+        return sum(named.values()) > (0.3 if column.changes > _STEADY or column.name in ("sensor", "type") else 0.9)
     # Android's numbers for its accelerometer and its gyroscope, in a column that could as well count four devices.
     numbers = set(column.values)
     return {1, 4} <= numbers and not {2, 3} <= numbers and _interleaves(column, readings) and not _is_device(column)
@@ -169,6 +177,9 @@ def _interleaves(column: Column, readings: list[Column]) -> bool:
     """Whether its values take turns, and the readings are smoother among the rows of each than from row to row."""
     if column.changes < _STEADY / 2 or column.codes.max() >= _MOST_INTERLEAVED or len(column.codes) < 40:
         return False
+    turn = column.codes.max() + 1
+    if column.is_text and column.changes > 0.9 and np.mean(column.codes[turn:] == column.codes[:-turn]) > 0.9:
+        return True  # names in strict turns, however alike their signals are
     order = np.argsort(column.codes, kind="stable")
     within, across = np.diff(column.codes[order]) == 0, np.diff(column.codes) != 0
     ratios = []
@@ -185,7 +196,8 @@ def _labels(columns: list[Column], has_header: bool) -> list[Column]:
     fit = [column for column in fit if column.holds_codes or column.changes < _STEADY]
     named = [column for column in fit if _LABEL.search(column.name)]
     steady = (column for column in fit if column.is_text or column.changes < _STEADY)
-    return named or [column for column in steady if _LESS_CLEAR_LABEL.match(column.name)][:1]
+    unnamed = [column for column in fit if column.is_text and not column.name and column.changes < _STEADY]
+    return named or unnamed or [column for column in steady if _LESS_CLEAR_LABEL.match(column.name)][:1]
 
 
 def _one_label(table: Table, labels: list[Column]) -> Column:
@@ -202,11 +214,14 @@ def _states(columns: list[Column], has_header: bool) -> list[Column]:
     if not has_header and len(numeric) == 3:
         numeric = []  # three axes, however still
     others_move = any(column.changes > _STEADY for column in numeric)
+    has_axes = any(map(is_axis, numeric))
     stems = [column.name.rstrip("0123456789 ") for column in numeric]
 
     def is_state(column: Column, stem: str) -> bool:
         in_a_family = bool(stem) and stem != column.name and stems.count(stem) > 2  # pressure1 to pressure8
         is_steady = column.changes < _STEADY and (column.holds_codes or not column.changes)
+        if has_axes and column.holds_codes and column.codes.max() < 20:  # classes that come in short bouts
+            is_steady = column.changes < 0.25
         return others_move and is_steady and not in_a_family and not is_axis(column)
 
     states = [column for column, stem in zip(numeric, stems, strict=True) if is_state(column, stem)]

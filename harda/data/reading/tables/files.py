@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, Self, TextIO
 
@@ -22,10 +23,21 @@ _NOT_ASCII = bytes(range(128, 256))
 _DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError)
 
 
+def _zip(path: Path) -> zipfile.ZipFile:
+    status = path.stat()
+    return _open_zip(path.absolute(), status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=2)
+def _open_zip(path: Path, *_version: int) -> zipfile.ZipFile:
+    """One zip may have thousands of members, and one folder thousands of zips: only the latest stay open."""
+    return zipfile.ZipFile(path)
+
+
 @dataclass(frozen=True)
 class File:
     path: Path  # as it is shown: a zip's member lies under the zip, as in walk.zip/Gyroscope.csv
-    archive: zipfile.ZipFile | None = None
+    archive: Path | None = None  # the zip that it lies in
     member: str = ""  # its name in the archive; a folder's ends in a slash
 
     def __str__(self) -> str:
@@ -46,7 +58,7 @@ class File:
 
     @property
     def size(self) -> int:
-        return self.archive.getinfo(self.member).file_size if self.archive else self.path.stat().st_size
+        return _zip(self.archive).getinfo(self.member).file_size if self.archive else self.path.stat().st_size
 
     @property
     def is_folder(self) -> bool:
@@ -61,8 +73,8 @@ class File:
             found = [replace(self, path=path) for path in self.path.iterdir()]
         else:
             with self._damage_named():
-                archive = self.archive or zipfile.ZipFile(self.path)
-            inside = (name.removeprefix(self.member) for name in archive.namelist() if name.startswith(self.member))
+                members = _zip(archive := self.archive or self.path).namelist()
+            inside = (name.removeprefix(self.member) for name in members if name.startswith(self.member))
             names = {"".join(name.partition("/")[:2]) for name in inside}
             found = [
                 replace(self, path=self.path / name, archive=archive, member=self.member + name)
@@ -75,8 +87,10 @@ class File:
     def beside(self, name: str) -> Self | None:
         """The file of this name in the same folder, if there is one."""
         other = replace(self, path=self.path.parent / name, member=self.member.removesuffix(self.path.name) + name)
-        exists = other.member in self.archive.namelist() if self.archive else other.path.is_file()
-        return other if exists else None
+        try:
+            return other if other.size else None
+        except (KeyError, OSError):
+            return None
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -85,7 +99,7 @@ class File:
         with self._damage_named(), ExitStack() as stack:
             try:
                 content: Any = stack.enter_context(
-                    self.archive.open(self.member) if self.archive else self.path.open("rb")
+                    _zip(self.archive).open(self.member) if self.archive else self.path.open("rb")
                 )
             except RuntimeError as error:
                 raise HardaError(f"{self} cannot be unpacked ({error}). Unpack the zip first.") from error

@@ -3,7 +3,6 @@
 import csv
 import datetime
 import io
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -98,10 +97,7 @@ def _sheets(file: File) -> dict[str, bytes]:
             raise HardaError(f"{file} unpacks to over the limit of {_MOST_WORKBOOK_BYTES >> 20} MiB. Save it as CSV.")
         workbook = python_calamine.load_workbook(io.BytesIO(content))
         for name in workbook.sheet_names:
-            with warnings.catch_warnings(
-                action="ignore", category=DeprecationWarning
-            ):  # of merged cells, not used here
-                sheet, text = workbook.get_sheet_by_name(name), io.StringIO()
+            sheet, text = workbook.get_sheet_by_name(name, load_merged_cells=False), io.StringIO()
             refuse_wide(file, sheet.width)
             if sheet.height:
                 csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cells, sheet.iter_rows()))

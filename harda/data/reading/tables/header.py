@@ -51,6 +51,8 @@ def find_header(file: object, lines: list[str], rows: list[list[str]], delimiter
         names, units = _names_and_units([row for row in above if row], width)
         if len(names) == width - 1 and _counts_rows([rows[line][0] for line in samples[-5:]]):
             names = ["", *names]  # R gives its row numbers no heading
+        elif len(names) == width - 1 > 1 and re.match(r"[^\W\d]", rows[samples[-1]][-1]):
+            names = [*names, ""]  # labels that were added later
         if len(names) >= width:
             return Header(first, names, _padded(units, len(names)))
 
