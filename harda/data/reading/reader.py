@@ -59,7 +59,7 @@ def read_entry(entry: Entry, options: ReadOptions) -> Recording:
         claims = next(file.claims for file in entry.files if isinstance(file, SensorFile) and what in file.claims.keys)
         column, values = claims.keys[what], list(dict.fromkeys(streams[0].keys.get(what, "") for streams in groups))
         raise HardaError(
-            f"{entry.path} holds several recordings: {claims.table.title(column)} names the {what}s {some(values, 5)}. "
+            f"{entry.path} holds several recordings: {claims.table.title(column)} tells apart {some(values, 5)}. "
             f"Choose one with --where '{claims.table.names[column] or column + 1}={values[0]}'."
         )
     return _joined(entry, str(entry.path), groups[0], options)

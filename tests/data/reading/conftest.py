@@ -40,6 +40,7 @@ class Wearer:
             clocks |= {"epoch": self.start + us / 1e6, "epoch_ms": 1000 * self.start + us // 1000}
             clocks |= {"epoch_ns": 10**9 * self.start + 1000 * us, "at": zero + timedelta(microseconds=us)}
             clocks |= {"arrived": zero + timedelta(seconds=(seconds // 0.5 + 1) * 0.5), "milli": us // 1000 % 1000}
+            clocks["days"] = 25_569 + clocks["epoch"] / 86_400
             yield row.format(**cells, **clocks)
 
     def write(self, name, top, row, rate_hz=50, seconds=6, sep=",", **more):

@@ -125,3 +125,8 @@ def test_label_studio_gives_each_task_to_its_recording(labelled, is_brief):
     assert labelled(json.dumps(tasks), "{s}", name="project.json") == EXPECTED
     with pytest.raises(HardaError, match="no export of time series labels"):
         labelled('[{"annotations": [3]}]', name="project.json")
+
+
+def test_seconds_that_run_a_little_past_the_end_stay_seconds(labelled):
+    labels = labelled("start,end,label\n0,400,sit\n400,1000,run", "{ms}", "time_ms", seconds=800, rate_hz=2.5)
+    assert labels == ["sit"] * 1000 + ["run"] * 1000

@@ -22,7 +22,7 @@ LAYOUTS = {
         "{ms2};8;41.5;;;0 / 0;{ms};{at:%Y-%m-%d %H:%M:%S}:{milli:03}",
         ACC,
     ),
-    "Arduino's serial plotter": ("a.txt", "", "{at:%H:%M:%S}.{milli:03} -> {keyed}", {"acc": ("acc", 1)}),
+    "Arduino's serial plotter": ("a.txt", "", "{at:%H:%M:%S}.{milli:03} -> aX:{x},aY:{y},aZ:{z}", {"acc": ("acc", 1)}),
     "Axivity AX6, as CSV": ("a.csv", "", "{at:%F %T.%f},{g},{dps}", {"acc": ("acc", 1), "gyro": ("gyro", DEGREES)}),
     "Beiwe": (
         "a.csv",
@@ -207,7 +207,7 @@ LAYOUTS = {
         "{s},{linear_g},{gravity_g}",
         ACC,
     ),
-    "a spreadsheet's days": ("a.csv", "time,x (g),y (g),z (g)", "{days},{g}", ACC),
+    "a spreadsheet's days": ("a.csv", "time,x (g),y (g),z (g)", "{days:.10f},{g}", ACC),
     "a list in brackets": ("a.txt", "time,ax,ay,az", "{s},[{g}]", {"acc": ("acc", 1)}),
     "a timer of 16 bits": ("a.csv", "millis,x (g),y (g),z (g)", "{timer},{g}", ACC),
 }
@@ -216,28 +216,12 @@ LAYOUTS = {
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_a_layout_gives_its_signal(wearer, name):
     file, top, row, sensors = LAYOUTS[name]
-    times = np.arange(300) / 50
-    lines = list(
-        wearer.lines(
-            row.replace("{keyed}", "{g}").replace("{days}", "@"),
-            times,
-            _sep(row),
-            timer=(63_000 + 1000 * times) % 2**16,
-        )
-    )
-    if "{keyed}" in row:
-        lines = ["{} -> aX:{},aY:{},aZ:{}".format(*line.replace(" -> ", ",").split(",")) for line in lines]
-    lines = [
-        line.replace("@", f"{45_458.5 + seconds / 86_400:.10f}") for line, seconds in zip(lines, times, strict=True)
-    ]
-    recording = read_recording(wearer.save(file, *filter(None, [top]), *lines))
+    times, sep = np.arange(300) / 50, "\t" if "\t" in row else ";" if row.count(";") > 1 else ","
+    more = dict(zip("xyz", wearer.truth("acc", times).T, strict=True)) | {"timer": (63_000 + 1000 * times) % 2**16}
+    recording = read_recording(wearer.write(file, top, row, sep=sep, **more))
     wearer.check(recording, **sensors)
     assert len(recording.stretches) == 1
     assert {name[:-2] for name in recording.channels} <= {*sensors, "linear_acc", "gravity"}
-
-
-def _sep(row):
-    return "\t" if "\t" in row else ";" if row.count(";") > 1 else ","
 
 
 def test_empatica_states_its_start_and_rate_in_two_rows(wearer):

@@ -61,7 +61,7 @@ def test_two_devices_with_nothing_to_tell_them_apart_are_refused(wearer, delay):
 def test_several_people_are_several_recordings(wearer):
     rows = in_turns(wearer.lines("{s},Ann,{upside_down}", TIMES), wearer.lines("{s},Ben,{g}", TIMES))
     wearer.save("a.csv", f"time,subject,{ACC}", *rows)
-    with pytest.raises(HardaError, match=r"'subject' names the persons Ann, Ben.*--where 'subject=Ann'"):
+    with pytest.raises(HardaError, match=r"'subject' tells apart Ann, Ben.*--where 'subject=Ann'"):
         read_recording("a.csv")
     wearer.check(read_recording("a.csv", where={"subject": "ben"}), acc="acc")
     with pytest.raises(HardaError, match="no row with 'Cy' in 'subject'"):
@@ -188,3 +188,8 @@ def test_a_table_of_time_name_and_value_gives_a_channel_a_name(wearer):
     axes = zip("xyz", wearer.truth("acc", TIMES).T, strict=True)
     rows = in_turns(*(wearer.lines(f"{{s}},acc_{axis},{{value}}", TIMES, value=values) for axis, values in axes))
     wearer.check(read_recording(wearer.save("a.csv", "time,channel,value", *rows)), acc=("acc", 1))
+
+
+def test_row_numbers_with_gaps_are_no_clock(wearer):
+    with pytest.raises(HardaError, match="--input-rate"):
+        read_recording(wearer.write("a.csv", f",{ACC}", "{ms},{g}"))

@@ -98,20 +98,14 @@ def _place(recording: Recording, intervals: Intervals, stream: Stream, options: 
     """Of the usual readings, the one that covers most. If an unusual one fits far better, the user must choose."""
     placer = _Placer(recording, intervals, stream, options)
     usual = list(placer.usual())
-    candidates = [placing for placing in usual if placing.fits] or usual
+    candidates = [placing for placing in usual if placing.inside >= 0.5] or usual
     most = max(placing.covered for placing in candidates)
     best = next(placing for placing in candidates if placing.covered >= 0.98 * most)
 
     times = f"{intervals.starts.min():.3f} to {intervals.ends.max():.3f}"
     misfit = f"The intervals in {intervals.name} ({times})"
     runs = f"{recording.name}, which runs from {placer.begins:.3f} to {placer.ends:.3f} s"
-    better = [
-        other
-        for other in placer.unusual()
-        if other.is_plausible
-        and (other.covered > 0.9 > 10 * best.covered if best.fits else other.covered > 0.5 or best.inside < 0.1)
-    ]
-    if better:
+    if better := [other for other in placer.unusual() if _is_far_better(other, best)]:
         unit = max(better, key=lambda other: other.covered).unit
         raise HardaError(
             f"{misfit} state no unit. As {unit}, not as seconds, they fit {runs}. Pass --label-unit {unit}, or s."
@@ -125,7 +119,17 @@ def _place(recording: Recording, intervals: Intervals, stream: Stream, options: 
     return best
 
 
+def _is_far_better(other: _Placing, usual: _Placing) -> bool:
+    if not other.is_plausible:
+        return False
+    if usual.fits:  # a few labels on a long recording are common, so the other must cover nearly all of it
+        return other.covered > 0.9 and usual.covered < 0.09
+    return other.covered > 0.5 or usual.inside < 0.1
+
+
 class _Placer:
+    """Lays the intervals on the recording in each way that their times could be meant."""
+
     def __init__(self, recording: Recording, intervals: Intervals, stream: Stream, options: ReadOptions) -> None:
         assert recording.rate_hz
         first, stop, last_begins = list(recording.spans())[-1]

@@ -66,9 +66,8 @@ def settle_unit(stream: Stream, sensor: Sensor, names: list[str], claim: UnitCla
     source = "" if header else " (as you say)" if claim.user else f" (as {claim.device} writes it)"
     if not unit:
         shown = len(names) == 3 and sensor.kind == "acc" and gravity_unit(vectors)
-        stream.notes.append(
-            f"{sensor} in {claim.header or 'no stated unit'}{f' (gravity suggests {shown})' if shown else ''}"
-        )
+        hint = f" (gravity suggests {shown})" if shown else ""
+        stream.notes.append(f"{sensor} in {claim.header or 'no stated unit'}{hint}")
         return claim.header
 
     doubt, better = _doubt(sensor.kind, vectors, unit) if len(names) == 3 else ("", None)

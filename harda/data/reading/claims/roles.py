@@ -51,31 +51,30 @@ class Roles:
 def find_roles(table: Table, columns: list[Column], profile: Profile, options: ReadOptions) -> Roles:
     """Each column gets the first role that fits it. What the user said goes first."""
     roles = Roles()
-    asked = {
-        option: asked_column(table, name, f"--{option}-column")
-        for option, name in (("time", options.time_column), ("label", options.label_column))
-    }
-    free = [column for column in columns if not re.search(profile.unused, column.name)]
-    if (number := asked_column(table, options.domain_column, "--domain-column")) is not None:
-        roles.keys["domain"] = columns[number]
-    free = [column for column in free if column.number not in (*asked.values(), number)]
+    time = asked_column(table, options.time_column, "--time-column")
+    label = asked_column(table, options.label_column, "--label-column")
+    domain = asked_column(table, options.domain_column, "--domain-column")
+    free = [column for column in columns if column.number not in (time, label, domain)]
+    free = [column for column in free if not re.search(profile.unused, column.name)]
 
     def take(chosen: list[Column]) -> list[Column]:
         free[:] = [column for column in free if column not in chosen]
         return chosen
 
     has_header = any(table.names)
-    roles.clocks = take(_clocks(free, has_header, may_guess=asked["time"] is None, rate=options.input_rate))
+    roles.clocks = take(_clocks(free, has_header, may_guess=time is None, rate=options.input_rate))
     if options.time_column:
-        roles.clocks = [] if asked["time"] is None else [columns[asked["time"]]]
+        roles.clocks = [] if time is None else [columns[time]]
     counters = take([column for column in free if _is_counter(column)])
     roles.counter = counters[0] if counters and not options.time_column else None
 
+    if domain is not None:
+        roles.keys["domain"] = columns[domain]
     for what, column in _keys(free).items():
         roles.keys[what] = take([column])[0]
     labels = take(_labels(free, has_header))
-    if asked["label"] is not None:
-        roles.label = columns[asked["label"]]
+    if label is not None:
+        roles.label = columns[label]
     elif labels and not options.label_column:
         roles.label = _one_label(table, labels)
 
@@ -111,7 +110,9 @@ def _clocks(columns: list[Column], has_header: bool, may_guess: bool, rate: floa
     rising = [column for column in columns if _keeps_rising(column) and not _COUNTER.search(column.name)]
     timed = [column for column in rising if np.median(np.abs(column.steps[column.steps != 0])) != 1]
     if has_header:
-        return [] if rate else [column for column in timed if column.number == 0 and not is_axis(column)]
+        first = [column for column in timed if column.number == 0 and not is_axis(column) and not rate]
+        # pandas gives no heading to its row numbers, and some may have been dropped.
+        return [column for column in first if column.name or not column.holds_codes or column.values[0] > 1e8]
     return timed[:1] or ([] if rate else rising[:1])
 
 

@@ -134,7 +134,7 @@ def _own_clocks(channels: list[Channel], clocks: list[Column]) -> dict[int, int]
 
 
 def _notes(roles: Roles, channels: list[Channel]) -> list[str]:
-    notes = [f"{what}s told apart by {column.title}" for what, column in roles.keys.items() if column.codes.any()]
+    notes = [f"each row's {what} from {column.title}" for what, column in roles.keys.items() if column.codes.any()]
     guesses = {str(channel.sensor): channel.guess for channel in channels if channel.guess}
     notes += [f"{sensor} is a guess: {reason} (--columns)" for sensor, reason in guesses.items()]
     if channels and all(channel.name.startswith("column") for channel in channels):
