@@ -50,7 +50,17 @@ def run_page(harda, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/recordings.md", "docs/benchmarks.md", "docs/reference.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/recordings.md",
+        "docs/benchmarks.md",
+        "docs/reference.md",
+        "docs/recipes.md",
+        "docs/contributing.md",
+    ],
+)
 def test_a_pages_examples_run(run_page, page):
     assert run_page(page)
 
