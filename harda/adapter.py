@@ -18,6 +18,7 @@ from harda.data.windows import WindowArray, WindowSpec, follows
 from harda.errors import HardaError
 from harda.files import refuse_existing
 from harda.inference import folder
+from harda.inference.c import export_c
 from harda.inference.inputs import read_for_model
 from harda.inference.profile import Profile
 from harda.inference.saved import ModelInfo, load_model, save_model
@@ -217,13 +218,22 @@ class Adapter(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return Stream(self.model_, self.info_, self._smoother() if smooth else None, stride, max_gap, units, input_rate)
 
-    def export(self, path: str | Path, *, force: bool = False) -> float:
-        """Write one ONNX file from raw windows to `predict_proba`, and return how far it differs from this model."""
-        from harda.inference.export import export_onnx
+    def export(self, path: str | Path, *, force: bool = False, prefix: str = "harda") -> float | None:
+        """Write the model, from raw windows to `predict_proba`, and return how far what was written differs from it.
 
+        A `path` that ends in .onnx gives one ONNX file. One that ends in .c gives C99 and a header beside it, whose
+        names begin with `prefix`. That takes a model from `shrink`, and returns None if no compiler could check it.
+        """
         check_is_fitted(self)
-        refuse_existing(Path(path), force)
-        return export_onnx(Path(path), self.model_, self.info_)
+        refuse_existing(path := Path(path), force)
+        if path.suffix.lower() == ".c":
+            return export_c(path, self.model_, self.info_, prefix, force)
+        if path.suffix.lower() != ".onnx":
+            choices = f"{path.with_suffix('.onnx')} or {path.with_suffix('.c')}"
+            raise HardaError(f"The suffix of {path} names no format that harda writes. Use {choices}.")
+        from harda.inference.export import export_onnx  # which needs an extra
+
+        return export_onnx(path, self.model_, self.info_)
 
     def calibrate(self, X_target: Any, steps: int | None = None) -> Self:
         """A copy of this model, adapted to unlabelled windows without the source, as far as they make that safe."""

@@ -138,18 +138,26 @@ def wearers_windows(model: "Adapter", path: Path, target: str | None, reading: d
 
 def export(
     run: Run,
-    out: Annotated[Path, Option(help="The ONNX file.")] = Path("model.onnx"),
+    out: Annotated[Path, Option(help="model.onnx, or model.c for C and a header.")] = Path("model.onnx"),
+    prefix: Annotated[str, Option(help="What the names in C begin with, so that two models can be linked.")] = "harda",
     backbone: OwnBackbone = None,
     force: Force = False,
 ) -> None:
-    """Write the whole model as one ONNX file that takes raw windows."""
+    """Write the whole model, from raw windows to probabilities, as one ONNX file or as C."""
     from harda.files import refuse_existing
 
     refuse_existing(out, force, *run_files(run, backbone))
     from harda.adapter import load
 
     model = load(run, backbone)
-    difference = model.export(out, force=force)
+    difference = model.export(out, force=force, prefix=prefix)
     shape = ", ".join(map(str, model.spec_.shape))
-    print(f"{out}: {out.stat().st_size / 1000:.0f} kB, from (batch, {shape}) to {len(model.classes_)} probabilities")
-    print(f"It agrees with the torch model to {difference:.1e}.")
+    if out.suffix.lower() == ".c":
+        written = f"{out} and {out.with_suffix('.h')}: {prefix}_predict, from ({shape})"
+    else:
+        written = f"{out}: {out.stat().st_size / 1000:.0f} kB, from (batch, {shape})"
+    print(f"{written} to {len(model.classes_)} probabilities")
+    if difference is None:
+        print("It was not checked, since no C compiler (cc, gcc or clang) works here.")
+    else:
+        print(f"It agrees with the torch model to {difference:.1e}.")

@@ -24,12 +24,12 @@ except ImportError as error:
 
 TOLERANCE = 1e-4
 _BATCHES = (1, 2, 64)
+# Those of onnxruntime 1.14. A phone's build is often older than the newest, which torch would write for.
+_OPSET, _IR_VERSION = 18, 8
 
 
 def export_onnx(path: Path, model: Model, info: ModelInfo) -> float:
     """Write the file only if it agrees with the torch model, and return their largest difference."""
-    if path.suffix.lower() != ".onnx":
-        raise HardaError(f"The suffix of {path} names no format that harda writes. Use {path.with_suffix('.onnx')}.")
     examples = info.profile.examples(max(_BATCHES), info.spec.shape)
     with _quiet():
         try:
@@ -39,6 +39,7 @@ def export_onnx(path: Path, model: Model, info: ModelInfo) -> float:
                 input_names=["windows"],
                 output_names=["probabilities"],
                 dynamic_shapes=({0: torch.export.Dim("batch")},),
+                opset_version=_OPSET,
                 dynamo=True,
                 verbose=False,
             )
@@ -47,6 +48,7 @@ def export_onnx(path: Path, model: Model, info: ModelInfo) -> float:
             raise HardaError(f"The backbone {info.settings.backbone} cannot be exported to ONNX: {cause}") from error
     assert program is not None
     graph = program.model_proto
+    graph.ir_version = _IR_VERSION
     for node in graph.graph.node:  # the exporter notes each node's source file, which is no one else's business
         del node.metadata_props[:]
     facts = {"classes": info.classes, "window": info.spec.samples, **info.spec.model_dump(exclude={"shape"})}

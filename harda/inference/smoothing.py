@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_FLOOR = 1e-3  # no window is so sure that its neighbours cannot speak
+FLOOR = 1e-3  # no window is so sure that its neighbours cannot speak
 
 
 def count_transitions(labels: np.ndarray, follows: np.ndarray, classes: int) -> np.ndarray | None:
@@ -37,7 +37,7 @@ class Smoother:
     def _evidence(self, probabilities: np.ndarray) -> np.ndarray:
         # Squared, since mixup and averaging make a model less sure than it may be. It has learned the classes' shares
         # by half, and the chain must not count those again.
-        evidence = ((np.square(probabilities) + _FLOOR) / np.sqrt(self.shares)) ** self._weight
+        evidence = ((np.square(probabilities) + FLOOR) / np.sqrt(self.shares)) ** self._weight
         return np.where(np.isfinite(evidence), evidence, 1.0)  # a window that the model failed on says nothing
 
     def step(self, belief: np.ndarray | None, probabilities: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from hypothesis import given, settings
@@ -58,6 +59,8 @@ def test_the_stream_in_any_chunking_equals_batch_prediction(model, cuts, stamped
 
 def check_export(model, windows):
     model.export("model.onnx")
+    graph = onnx.load("model.onnx")
+    assert (graph.ir_version, [(each.domain, each.version) for each in graph.opset_import]) == (8, [("", 18)])
     session = onnxruntime.InferenceSession("model.onnx")
     for size in (1, 2, 64):
         got = session.run(None, {"windows": np.ascontiguousarray(windows[:size])})[0]
