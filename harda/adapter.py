@@ -255,7 +255,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
             raise HardaError("Only a model of time series can be shrunk, and this one takes images.")
         source = None if X_source is None else _check_like(X_source, "X_source", self.spec_)
         job = self._job_on(windows := _check_target(X_target, self.spec_))
-        lessons = plan_lessons(self.model_, job, source, accept_loss)
+        lessons = plan_lessons(self.model_, job, source, accept_loss, self.training_.get("target"))
         plan = shrinking.student_plan(lessons, self.settings_, steps)
         trained = shrinking.judged(runner.run(plan, job, verbose=self.verbose), lessons)
         student = copy.copy(self).set_params(backbone=plan.settings.backbone)

@@ -19,7 +19,7 @@ LENGTH, STRIDE, RATE = 64, 24, 100
 SIGNAL = (np.random.default_rng(0).normal(size=(2000, 6)) * np.linspace(0.1, 2, 2000)[:, None] + 0.5).astype(np.float32)
 WINDOWS = np.lib.stride_tricks.sliding_window_view(SIGNAL, LENGTH, axis=0)[::STRIDE]
 KINDS = [("cnn", name) for name, frontend in FRONTENDS.items() if not frontend.needs_phase]
-KINDS += [("deepconvlstm", "shape"), ("wifi-small", "decimate"), ("cnn", None)]
+KINDS += [("deepconvlstm", "shape"), ("wifi-small", "decimate"), ("tiny", "raw"), ("cnn", None)]
 
 
 def fit(backbone="cnn", frontend="raw", **more):

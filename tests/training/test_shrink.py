@@ -63,6 +63,17 @@ def test_an_activity_that_the_recordings_lack_is_named(teacher):
     assert "forgotten what the recordings lack: sit" in " ".join(accepted["remarks"])
 
 
+def test_one_of_many_activities_that_the_teacher_never_found_is_named_but_stops_nothing():
+    labels, rng = np.arange(160) % 8, np.random.default_rng(0)
+    x = (np.eye(8)[labels][..., None] + rng.normal(0, 0.1, (160, 8, 16))).astype(np.float32)
+    teacher = Adapter(recipe="paper", steps=30).fit(x, labels)
+    teacher.training_["target"] = {"trained_on": True, "absent": ["6", "7"]}
+    assert teacher.shrink(x[labels != 7], steps=1).training_["shrunk"]["never_found"] == ["7"]
+    for kept, named in ((labels != 0, "0"), (labels < 6, "6, 7")):
+        with pytest.raises(HardaError, match=f"none of: {named}"):
+            teacher.shrink(x[kept])
+
+
 def test_the_source_stands_in_with_its_own_axes_where_the_wearers_are_turned(teacher):
     teacher.save("run")
     turned, turn = load("run"), np.eye(3, dtype=np.float32)[[1, 2, 0]]

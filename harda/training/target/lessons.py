@@ -5,7 +5,9 @@ activity is drawn about equally often, and the source stands in for those that a
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from harda.training.target.intake import Intake
 _MOST_WINDOWS, _MOST_OF_THE_SOURCE = 16_384, 4096  # that the teacher looks through
 # Shares of the usual activity's windows. A teacher's mistakes give an activity that was never done a few.
 _LACKING, _SCARCE = 0.05, 0.25
+_MOST_NEVER_FOUND = 1 / 8  # of the classes
 _PLENTY = 400  # windows: an activity with more is no measure of what another needs
 _STEADYING = 5  # windows, added to each count, so that a few mistakes are not drawn as often as a whole activity
 _HELD_OUT, _MOST_HELD_OUT = 0.1, 1000  # a share, and windows
@@ -39,7 +42,10 @@ class Lessons:
     held_out: Windows  # as they were recorded. None of them shares a sample with a window that is drawn
 
 
-def plan_lessons(teacher: Model, job: Job, source: WindowArray | None, accept_loss: bool) -> Lessons:
+def plan_lessons(
+    teacher: Model, job: Job, source: WindowArray | None, accept_loss: bool, surveyed: Mapping[str, Any] | None = None
+) -> Lessons:
+    """`surveyed` is what the survey found when the teacher was adapted, if it was."""
     assert job.target
     recorded, classes = Windows.of(job.target.windows), np.array(job.classes)
     rows = _spread(len(recorded), _MOST_WINDOWS)
@@ -52,13 +58,17 @@ def plan_lessons(teacher: Model, job: Job, source: WindowArray | None, accept_lo
     if source is not None and scarce.any():
         from_source, covered = _from_source(teacher, Windows.of(source), counts)
         share = float(np.clip(1.2 * scarce.mean(), 0.2, 0.9))
-    lost = classes[lacking & ~covered].tolist()
-    if lost and not accept_loss:
-        raise _would_forget(lost, source is not None)
+    lost, never_found = lacking & ~covered, np.zeros(len(classes), bool)
+    # Among many activities, a teacher may take all of one for another. Recording more would not mend that.
+    if surveyed and surveyed.get("trained_on") and lacking.mean() <= _MOST_NEVER_FOUND:
+        never_found = lost & np.isin(classes, surveyed.get("absent", []))
+    if (lost & ~never_found).any() and not accept_loss:
+        raise _would_forget(classes[lost].tolist(), source is not None)
 
     held, unseen = _held_out(answers, rows, follows(job.target.windows, job.spec.stride), job.spec)
     chances = 1 / (counts[answers[~unseen]] + _STEADYING)
-    groups = {"lost": lacking & ~covered, "from_source": scarce & covered, "scarce": scarce & ~lacking & ~covered}
+    groups = {"lost": lost & ~never_found, "never_found": never_found}
+    groups |= {"from_source": scarce & covered, "scarce": scarce & ~lacking & ~covered}
     findings = {name: classes[chosen].tolist() for name, chosen in groups.items()}
     wearer = Intake(
         teacher.turned(recorded.select(rows[~unseen])),
@@ -117,6 +127,7 @@ def _would_forget(lost: list[str], has_source: bool) -> HardaError:
 def _remarks(findings: dict[str, list[str]]) -> tuple[str, ...]:
     sentences = {
         "lost": "As accepted, it has forgotten what the recordings lack: {}.",
+        "never_found": "It does not know what its teacher finds none of, now or when it was adapted: {}.",
         "from_source": "It learned from the source what the recordings have little or none of: {}.",
         "scarce": "The recordings have little of {}, so it may know those less well than its teacher.",
     }
