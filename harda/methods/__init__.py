@@ -16,6 +16,14 @@ METHODS = {
     "dann": "harda.methods.dann:DANN",
     "vada": "harda.methods.vada:VADA",
     "dirt-t": "harda.methods.dirt_t:DIRTT",
+    "dan": "harda.methods.dan:DAN",
+    "coral": "harda.methods.coral:CORAL",
+    "jdda": "harda.methods.jdda:JDDA",
+    "pi-model": "harda.methods.pi_model:PiModel",
+    "cdan": "harda.methods.cdan:CDAN",
+    "shot": "harda.methods.shot:SHOT",
+    "cotmix": "harda.methods.cotmix:CoTMix",
+    "raincoat": "harda.methods.raincoat:Raincoat",
 }
 
 AnySettings = TypeVar("AnySettings", bound=Settings)

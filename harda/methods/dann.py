@@ -1,6 +1,7 @@
 """DANN: domain-adversarial training (Ganin et al. 2016)."""
 
 import torch
+from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
@@ -11,6 +12,9 @@ from harda.models.network import Network
 
 
 class DANN(Method):
+    class Options(Method.Options):
+        domain_weight: NonNegativeFloat = 1.0
+
     def __init__(self, network: Network, settings: Settings) -> None:
         super().__init__(network, settings)
         self.discriminator = Discriminator(network.head.in_features)
@@ -19,5 +23,5 @@ class DANN(Method):
         source, target = network.encode(torch.cat([batch.source, batch.target[0]])).chunk(2)
         return {
             "source": cross_entropy(network.classify(source), batch.labels),
-            "domain": self.discriminator(source, target, batch.progress),
+            "domain": self.options.domain_weight * self.discriminator(source, target, batch.progress),
         }

@@ -11,6 +11,7 @@ BACKBONES = {
     "cnn": "harda.models.cnn:CNN",
     "dense": "harda.models.dense:Dense",
     "tiny": "harda.models.tiny:Tiny",
+    "time-frequency": "harda.models.time_frequency:TimeFrequency",
     "deepconvlstm": "harda.models.deepconvlstm:DeepConvLSTM",
     "wifi-small": "harda.models.convnet:WiFiNet",
     "small": "harda.vision.networks:Small",

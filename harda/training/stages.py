@@ -163,7 +163,7 @@ class ByMethod(Training):
 
     def for_method(self, method: type[Method], settings: Settings, first: bool) -> list[Stage]:
         if method.views:
-            return _in_phases(self, method, settings)
+            return _in_phases(self, method, settings, trained=not first)
         return OnSource(share=self.share, pace=self.pace).for_method(method, settings, first) if first else []
 
 
@@ -184,10 +184,12 @@ class OnGuesses(Training):
         return history
 
 
-def _in_phases(stage: Training, method: type[Method], settings: Settings) -> list[Stage]:
-    return [
-        stage.model_copy(update={"loss": loss, "share": stage.share * part}) for loss, part in method.phases(settings)
-    ]
+def _in_phases(stage: Training, method: type[Method], settings: Settings, trained: bool = False) -> list[Stage]:
+    """A network that is `trained` on the source skips a method's opening phase on the source alone, such as SHOT's."""
+    phases = method.phases(settings)
+    if trained and len(phases) > 1 and not phases[0][0].adapts:
+        phases = [(loss, part / (1 - phases[0][1])) for loss, part in phases[1:]]
+    return [stage.model_copy(update={"loss": loss, "share": stage.share * part}) for loss, part in phases]
 
 
 def find_stage(written: str | Mapping[str, Any]) -> Stage:

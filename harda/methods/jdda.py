@@ -1,0 +1,33 @@
+"""JDDA: CORAL, and source classes that are tight and far apart (Chen et al. 2019, the instance-based form)."""
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from harda.methods.base import Batch, Method
+from harda.methods.coral import coral_distance
+from harda.methods.distances import same_class, squared_distances
+from harda.models.network import Network
+
+
+def discriminative_loss(features: Tensor, labels: Tensor, margin: float) -> Tensor:
+    """The mean over pairs, at squared distance D, of D² within a class and max(0, margin - D)² between classes."""
+    distances = squared_distances(features, features)
+    return torch.where(same_class(labels), distances, (margin - distances).relu()).square().mean()
+
+
+class JDDA(Method):
+    class Options(Method.Options):
+        domain_weight: NonNegativeFloat = 32.0
+        class_weight: NonNegativeFloat = 0.03 / 128**2  # the authors divide the mean by their batch size squared
+        margin: NonNegativeFloat = 100.0
+
+    def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
+        options = self.options
+        source, target = network.encode(torch.cat([batch.source, batch.target[0]])).chunk(2)
+        return {
+            "source": cross_entropy(network.classify(source), batch.labels),
+            "coral": options.domain_weight * coral_distance(source, target),
+            "classes": options.class_weight * discriminative_loss(source, batch.labels, options.margin),
+        }
