@@ -1,9 +1,12 @@
 """The schema of a benchmark's TOML file."""
 
+import itertools
+import math
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
 
 from harda.configs import PRESETS, check, merged, read_toml
 from harda.configs.schema import Names, Settings, Strict
@@ -11,8 +14,34 @@ from harda.errors import HardaError
 
 MAJORITY, FOREST, ORACLE, SOURCE_ONLY = "majority", "forest", "oracle", "source-only"
 DEFAULT, NO_TARGET = "default", "no-target"  # rows: harda as it comes, and the same with no target
+NO_LOSS = (MAJORITY, FOREST, ORACLE)  # rows that name no subclass of Method
+MOST_CANDIDATES = 1000
+Rule = Literal["source", "other-pairs", "agreement", "oracle"]
 TargetMix = Literal["idle", "half"]
 Metric = Literal["weighted_f1", "macro_f1", "accuracy", "f1_without_null"]
+
+
+def dotted(values: Mapping[str, Any]) -> dict[str, Any]:
+    """{"iimt": {"alpha": 1}} as {"iimt.alpha": 1}."""
+    flat = {}
+    for key, value in values.items():
+        inner = dotted(value) if isinstance(value, Mapping) else {"": value}
+        flat |= {f"{key}.{name}" if name else key: each for name, each in inner.items()}
+    return flat
+
+
+def _lists_by_key(values: dict[str, Any]) -> dict[str, list[Any]]:
+    flat = dotted(values)
+    for key, each in flat.items():
+        if key in ("method", "seed"):
+            raise ValueError(f"{key} cannot be tuned: use `{key}s`")
+        if not (isinstance(each, list) and each):
+            raise ValueError(f"give {key} a list of values to try, such as [0.1, 1]")
+    return flat
+
+
+Search = Annotated[dict[str, Any], AfterValidator(_lists_by_key)]  # for each setting, the values to try
+Rules = Annotated[tuple[Rule, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
 
 
 class Pair(Strict):
@@ -35,12 +64,16 @@ class Pair(Strict):
     def __str__(self) -> str:
         return f"{','.join(self.source)}>{self.target}"
 
+    def __hash__(self) -> int:
+        return hash(str(self))
+
 
 class Row(Strict):
-    """A method's name, or a table with a `name` and any keys of `Settings`."""
+    """A method's name, or a table with a `name`, values to `tune` and any keys of `Settings`."""
 
     model_config = ConfigDict(extra="allow")
     name: str
+    tune: Search = {}  # noqa: RUF012
 
     @model_validator(mode="before")
     @classmethod
@@ -74,14 +107,20 @@ class Benchmark(Strict):
     pairs: tuple[Pair, ...] = Field(min_length=1)
     methods: tuple[Row, ...] = Field(min_length=1)
     settings: dict[str, Any] = {}  # noqa: RUF012
+    tune: Search = {}  # noqa: RUF012 (for every row that trains by a method)
+    choose_by: Rules = Field(("source",), min_length=1)  # a tuned row has a line for each
+    against: str | None = None  # the row that the others are tested against
     target_mix: TargetMix | None = None  # in place of the target's train windows as they are
     published: tuple[Published, ...] = ()
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        for names in ([row.name for row in self.rows], [str(pair) for pair in self.pairs]):
+        for names in ([row.name for row in self.rows], [str(pair) for pair in self.pairs], list(self.choose_by)):
             if twins := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"{twins[0]!r} is listed twice. Remove one, or give each method its own name")
+        ranked = [row.name for row in self.rows if row.settings.get("method") not in (MAJORITY, ORACLE)]
+        if self.against and self.against not in ranked:
+            raise ValueError(f"`against` must be one of the rows {', '.join(ranked)}, and not {self.against!r}")
         return self
 
     @property
@@ -95,12 +134,66 @@ class Benchmark(Strict):
         present = {*names, *(row.settings["method"] for row in rows if row.settings.keys() == {"method"})}
         return [*(Row.model_validate(name) for name in (MAJORITY, SOURCE_ONLY) if name not in present), *rows]
 
-    def settings_for(self, pair: Pair, row: Row, origin: object) -> Settings:
-        """The benchmark's settings, overridden by the pair's, and those by the row's."""
+    def settings_for(self, pair: Pair, row: Row, origin: object, tuned: Mapping[str, Any] | None = None) -> Settings:
+        """The benchmark's settings, overridden by the pair's, those by the row's, and those by the `tuned` values."""
         values = merged(merged({"recipe": "paper"} | self.settings, pair.settings), row.settings)
+        for key, value in (tuned or {}).items():
+            for name in reversed(key.split(".")):
+                value = {name: value}
+            values = merged(values, value)
         if "seed" in values:
             raise HardaError(f"{origin}: a benchmark sets each cell's seed itself. Give their number as `seeds`.")
         return check(Settings, values, origin)
+
+    def search(self, row: Row, unread: Collection[str] = ()) -> list[dict[str, Any]]:
+        """Every combination of the values that the row tunes. `unread` are the tables of other methods than its own.
+
+        The table's search is for every row but the fixed ones, and leaves alone what a row sets itself.
+        """
+        has_loss, own = row.settings.get("method") not in NO_LOSS, dotted(row.settings)
+        for key in row.tune:
+            if not has_loss or key.split(".")[0] in unread:
+                raise HardaError(f"The row {row.name} cannot tune {key}, which is no setting of its method.")
+        shared = self.tune if has_loss and row.name not in (DEFAULT, NO_TARGET) else {}
+        lists = {key: each for key, each in shared.items() if key not in own and key.split(".")[0] not in unread}
+        lists |= row.tune
+        if (count := math.prod(map(len, lists.values()))) > MOST_CANDIDATES:
+            raise HardaError(f"The row {row.name} has {count:,} settings to try. The limit is {MOST_CANDIDATES:,}.")
+        return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
+
+    def with_values(self, **values: Any) -> Self:
+        """With those of a command's options that were given."""
+        given = {key: value for key, value in values.items() if value is not None}
+        return check(type(self), dict(self) | given, "Options")
+
+    def with_rows(self, names: str | None) -> Self:
+        """Only these rows, with commas between, and source-only. A name that is no row is taken for a method."""
+        if names is None:
+            return self
+        wanted = [name.strip() for name in names.split(",") if name.strip()]
+        rows = {row.name: row for row in self.rows if row.name in (*wanted, SOURCE_ONLY)}
+        rows |= {name: Row.model_validate(name) for name in wanted if name not in rows}
+        against = self.against if self.against in rows else None
+        return self.model_copy(update={"methods": tuple(rows.values()), "against": against})
+
+    def with_steps(self, steps: int | None) -> Self:
+        """With these steps in place of any that the file gives or tunes."""
+        if steps is None:
+            return self
+
+        def without_steps(values: Mapping[str, Any]) -> dict[str, Any]:
+            return {key: each for key, each in values.items() if key != "steps"}
+
+        rows = [Row(name=row.name, tune=without_steps(row.tune), **without_steps(row.settings)) for row in self.methods]
+        changes = {
+            "methods": tuple(rows),
+            "pairs": tuple(
+                pair.model_copy(update={"settings": pair.settings | {"steps": steps}}) for pair in self.pairs
+            ),
+            "tune": without_steps(self.tune),
+            "note": f"{self.note} Every method was given {steps} steps.".strip(),
+        }
+        return self.model_copy(update=changes)
 
 
 def find_benchmark(name: str) -> tuple[Benchmark, Path]:

@@ -2,7 +2,9 @@
 
 import pkgutil
 import runpy
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from harda.errors import HardaError
@@ -24,6 +26,8 @@ def find(kind: str, name: str, registered: Mapping[str, str]) -> Any:
         raise HardaError(f"Unknown {kind} {name!r}. Choose from {', '.join(registered)}, or give file.py:Class.")
     try:
         if where.endswith(".py"):
+            beside = str(Path(where).resolve().parent)  # as for a script, so that it can import its neighbours
+            sys.path[:] = [beside, *(each for each in sys.path if each != beside)]
             return runpy.run_path(where)[attribute]
         return pkgutil.resolve_name(f"{where}:{attribute}")
     except (ImportError, AttributeError, KeyError, OSError, ValueError) as error:

@@ -76,11 +76,11 @@ def _print_caveats(metrics: dict[str, Any]) -> None:
 
 
 def print_scores(scores: dict[str, dict[str, float]], method: str, baseline: str | None) -> None:
-    from harda.evaluation.scores import METRICS, titles
+    from harda.evaluation.scores import shown_metrics, titles
 
-    names = titles(method, baseline)
-    rows = [[names[name], *(f"{row[metric]:.3f}" for metric in METRICS)] for name, row in scores.items()]
-    print_table([["model", *METRICS.values()], *rows])
+    names, metrics = titles(method, baseline), shown_metrics(scores.values())
+    rows = [[names[name], *(f"{row[metric]:.3f}" for metric in metrics)] for name, row in scores.items()]
+    print_table([["model", *metrics.values()], *rows])
 
 
 def print_facts(path: object, facts: dict[str, Any]) -> None:

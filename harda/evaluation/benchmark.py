@@ -1,35 +1,31 @@
 """A benchmark: pairs x methods x seeds, with finished cells kept for the next run."""
 
-import hashlib
-import importlib.util
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from harda.configs.benchmark import FOREST, MAJORITY, ORACLE, Benchmark, Pair, Row
-from harda.configs.recipe import find_recipe, is_own_recipe
-from harda.configs.schema import Settings
+from harda.configs.benchmark import Benchmark, Pair
 from harda.data.store import Dataset
 from harda.errors import HardaError
-from harda.evaluation.cells import Cell, Scores
+from harda.evaluation.cells import Cell
+from harda.evaluation.layout import Entry, lay_out
+from harda.evaluation.tuning import check_rules
 from harda.evaluation.workers import run_locally, run_on_cluster
-from harda.files import write_whole
-from harda.methods import Method, find_method, for_methods, table_owners, with_options
-from harda.models import find_backbone
 from harda.training.progress import progress_bar
 
-ORACLE_TITLE = "oracle (trained on target labels)"
-_NO_METHODS = (MAJORITY, FOREST, ORACLE)  # rows that name no loss
 
-
-@dataclass
+@dataclass(frozen=True)
 class Results:
-    benchmark: Benchmark
+    benchmark: Benchmark  # as it was asked for
     datasets: dict[str, Dataset]  # by pair, for the pairs that some data set has
-    scores: list[tuple[Cell, Scores | None]] = field(default_factory=list)  # None where the cell failed
-    differences: dict[str, dict[str, object]] = field(default_factory=dict)  # by row, from the table's settings
-    failures: list[str] = field(default_factory=list)
+    entries: list[Entry]  # one for each row, with its cells, whose outcomes are stored
+    failures: list[str]
+
+    @property
+    def metrics(self) -> dict[Pair, str]:
+        """The pairs that were run, each with its headline metric."""
+        pairs = [pair for pair in self.benchmark.pairs if str(pair) in self.datasets]
+        return {pair: pair.metric or self.benchmark.metric for pair in pairs}
 
 
 def has_pair(dataset: Dataset, pair: Pair) -> bool:
@@ -50,10 +46,11 @@ def run_benchmark(
     if not chosen:
         present = " ".join(f"{each.path} has {', '.join(each.domains)}." for each in datasets)
         raise HardaError(f"The data has none of the pairs of {origin.stem}, such as {benchmark.pairs[0]}. {present}")
-    results = Results(benchmark, chosen)
-    cells = _cells(results, origin, out.resolve() / "cells")
-    todo = list({cell.path: cell for cell in cells if _stored(cell) is None}.values())
-    todo.sort(key=lambda cell: (str(cell.pair), cell.settings.seed))  # so that neighbours share their first stages
+    results = Results(benchmark, chosen, lay_out(benchmark, origin, chosen, out.resolve() / "cells"), [])
+    check_rules(benchmark.choose_by, results.entries, list(results.metrics))
+    _check_held_out(results)
+
+    todo = _unfinished(results.entries)
     with progress_bar(origin.stem, len(todo), verbose and bool(todo)) as report:
         outcomes = run_on_cluster(todo, cluster) if cluster and todo else run_locally(todo, jobs)
         report(0, 0)
@@ -61,78 +58,23 @@ def run_benchmark(
             if isinstance(outcome, BaseException):
                 results.failures.append(f"{cell}: {outcome if isinstance(outcome, HardaError) else repr(outcome)}")
             else:
-                record = {"cell": str(cell), "settings": cell.settings.model_dump(), "scores": outcome}
-                write_whole(cell.path, json.dumps(record, indent=2))
+                cell.store(outcome)
             report(0, done)
-    results.scores = [(cell, _stored(cell)) for cell in cells]
     return results
 
 
-def _stored(cell: Cell) -> Scores | None:
-    try:
-        return json.loads(cell.path.read_bytes())["scores"]
-    except (FileNotFoundError, ValueError, KeyError):
-        return None
+def _check_held_out(results: Results) -> None:
+    if "source" in results.benchmark.choose_by and any(entry.is_tuned for entry in results.entries):
+        for pair in results.metrics:
+            if not (results.datasets[str(pair)].labels(pair.source, "test") != "").any():
+                raise HardaError(
+                    f"The rule 'source' needs labelled test windows of {', '.join(pair.source)}, and there are none. "
+                    "Choose another rule with `choose_by`."
+                )
 
 
-def _cells(results: Results, origin: Path, folder: Path) -> list[Cell]:
-    benchmark, cells = results.benchmark, []
-    hashes = {path: _hash(path) for path in {dataset.path for dataset in results.datasets.values()}}
-    for pair in (pair for pair in benchmark.pairs if str(pair) in results.datasets):
-        data = results.datasets[str(pair)].path
-        located = [_with_own_files(benchmark.settings_for(pair, row, origin), origin) for row in benchmark.rows]
-        methods = {each.method: find_method(each.method) for each, _ in located if each.method not in _NO_METHODS}
-        for row, (settings, code) in zip(benchmark.rows, located, strict=True):
-            settings, name = _for_row(settings, methods), row.name
-            if settings.method == ORACLE:  # whatever the file calls it, the table must say what it is
-                name = ORACLE_TITLE if name == ORACLE else f"{name}: {ORACLE_TITLE}"
-            mix = benchmark.target_mix if settings.method in methods and methods[settings.method].adapts else None
-            results.differences.setdefault(name, {}).update(_differences(benchmark, pair, row, origin))
-            for seed in range(benchmark.seeds):
-                seeded = settings.model_copy(update={"seed": seed})
-                cells.append(Cell(name, pair, seeded, data.resolve(), hashes[data] + code, folder, mix))
-    return cells
-
-
-def _for_row(settings: Settings, methods: Mapping[str, type[Method]]) -> Settings:
-    """Checked, and without the tables that belong to other rows' own methods."""
-    own = [methods[settings.method]] if settings.method in methods else []
-    known = table_owners(*methods.values())
-    for name in settings.tables:
-        with_options(for_methods(settings, known[name]) if name in known else settings, known.get(name, Method))
-    return for_methods(settings, *own)
-
-
-def _differences(benchmark: Benchmark, pair: Pair, row: Row, origin: Path) -> dict[str, object]:
-    """The settings in which a row departs from the table's own, apart from its method."""
-    usual, own = (benchmark.settings_for(pair, each, origin) for each in (Row(name=""), row))
-    differing = {key: value for key, value in own if key != "method" and value != getattr(usual, key, None)}
-    for table in own.tables.keys() & differing.keys():
-        differing |= {f"{table}.{key}": value for key, value in row.settings[table].items()}
-        del differing[table]
-    return differing
-
-
-def _with_own_files(settings: Settings, origin: Path) -> tuple[Settings, str]:
-    """Check the method, backbone and recipe before any training. Hash a user's own files, so an edit runs again."""
-    if is_own_recipe(settings.recipe):
-        settings = settings.model_copy(update={"recipe": str((origin.parent / settings.recipe).resolve())})
-    code = hashlib.sha256(find_recipe(settings.recipe, None).model_dump_json().encode()).hexdigest()
-    for key, find in (("method", find_method), ("backbone", find_backbone)):
-        name = getattr(settings, key)
-        if name is None or name in _NO_METHODS:
-            continue
-        where, _, attribute = name.rpartition(":")
-        if where.endswith(".py"):
-            where = str((origin.parent / where).resolve())
-            settings = settings.model_copy(update={key: f"{where}:{attribute}"})
-        find(getattr(settings, key))
-        if where:
-            module = None if where.endswith(".py") else importlib.util.find_spec(where)
-            code += _hash(Path(str(module.origin) if module else where))
-    return settings, code
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _unfinished(entries: Sequence[Entry]) -> list[Cell]:
+    """Each cell once, and those of one pair and seed together, so that they share their first stages."""
+    cells = {cell.path: cell for entry in entries for each in entry.candidates for cell in each.cells.values()}
+    todo = [cell for cell in cells.values() if cell.stored() is None]
+    return sorted(todo, key=lambda cell: (str(cell.pair), cell.settings.seed))

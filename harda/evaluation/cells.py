@@ -1,10 +1,11 @@
 """A benchmark's cell: one pair, one method, one seed."""
 
+import copy
 import hashlib
 import json
 import shutil
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,14 +16,29 @@ from harda.adapter import Adapter
 from harda.configs.benchmark import FOREST, MAJORITY, ORACLE, SOURCE_ONLY, Pair, TargetMix
 from harda.configs.schema import Settings
 from harda.data.store import Dataset
+from harda.data.windows import WindowArray, spread_sample
 from harda.errors import HardaError
 from harda.evaluation.forest import forest_predictions
+from harda.evaluation.own_code import Module, forget_changed
 from harda.evaluation.scores import score
 from harda.evaluation.task import Task, dataset_for, labelled, smoothed
+from harda.files import write_whole
+from harda.models.ensemble import Model
 from harda.training.runner import Shared
+from harda.training.statistics import adopt_statistics
 
 Scores = dict[str, float]
 SMOOTHED = "smoothed_"  # before a metric's name
+_MOST_ANSWERS = 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Only `scores` has seen a label of the target. The others are for choosing among tuned cells."""
+
+    scores: Scores  # on the target's test windows
+    on_source: Scores = field(default_factory=dict)  # on the source's test windows
+    answers: list[int] = field(default_factory=list)  # for some of the target's train windows
 
 
 @dataclass(frozen=True)
@@ -31,9 +47,11 @@ class Cell:
     pair: Pair
     settings: Settings
     data: Path
-    inputs: str  # a hash of the data set and of the user's own classes
+    inputs: str  # a hash of the data set, the recipe and the user's own code
     folder: Path
     mix: TargetMix | None = None
+    modules: tuple[Module, ...] = ()  # the user's own code
+    tuned: bool = False
 
     def __str__(self) -> str:
         return f"{self.row}, {self.pair}, seed {self.settings.seed}"
@@ -43,44 +61,80 @@ class Cell:
         """Named by a hash of all that decides the result, so that a finished cell is found again."""
         settings = self.settings.model_dump(exclude={"checkpoint_seconds"})
         facts = [__version__, self.inputs, str(self.pair), settings, self.mix]
+        if self.tuned:
+            facts.append("tuned")
         return self.folder / f"{hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:20]}.json"
 
+    def store(self, outcome: Outcome) -> None:
+        write_whole(
+            self.path, json.dumps({"cell": str(self), "settings": self.settings.model_dump(), **asdict(outcome)})
+        )
 
-def run_cell(cell: Cell) -> Scores:
+    def stored(self) -> Outcome | None:
+        try:
+            record = json.loads(self.path.read_bytes())
+            return Outcome(record["scores"], record.get("on_source", {}), record.get("answers", []))
+        except (FileNotFoundError, ValueError, KeyError):
+            return None
+
+
+def run_cell(cell: Cell) -> Outcome:
     """Train and score. This is what a worker runs, so it reads the data set by its path."""
+    forget_changed(cell.modules)
     began, dataset = time.monotonic(), Dataset(cell.data)
-    if cell.settings.method not in (MAJORITY, FOREST):
+    has_network = cell.settings.method not in (MAJORITY, FOREST)
+    if has_network:
         dataset = dataset_for(cell.settings, dataset)
-    task, checkpoints = Task(dataset, cell.pair.source, cell.pair.target), cell.path.with_suffix(".unfinished")
-    test = labelled(dataset, (task.target,), "test")
+    task, test = Task(dataset, cell.pair.source, cell.pair.target), labelled(dataset, (cell.pair.target,), "test")
     if not len(test.labels):
         raise HardaError(f"{task.target} has no labelled test windows in {dataset.path}.")
-    extra: Scores = {}
-    if cell.settings.method == MAJORITY:
-        names, counts = np.unique(task.source.labels, return_counts=True)
-        predicted = np.full(len(test.labels), names[counts.argmax()])
-    elif cell.settings.method == FOREST:
-        predicted = forest_predictions(task.source.windows, task.source.labels, test.windows, cell.settings.seed)
-    else:
-        model = _model(cell, task, checkpoints)
-        predicted = model.predict(test.windows)
-        extra = {"steps": model.settings_.steps or 0, "seconds": model.training_["train_seconds"]}
-        if cell.settings.recipe == "auto" and model.info_.transitions:
-            over_time = score(test.labels, smoothed(model, dataset, task.target), dataset.info.null_class)
-            extra |= {f"{SMOOTHED}{metric}": value for metric, value in over_time.items()}
-        shutil.rmtree(checkpoints, ignore_errors=True)
-    return (
-        score(test.labels, predicted, dataset.info.null_class) | {"seconds": round(time.monotonic() - began, 2)} | extra
-    )
+    if not has_network:
+        scores = score(test.labels, _without_network(cell, task, test.windows), dataset.info.null_class)
+        return Outcome(scores | {"seconds": round(time.monotonic() - began, 2)})
+
+    checkpoints = cell.path.with_suffix(".unfinished")
+    model = _model(cell, task, checkpoints)
+    shutil.rmtree(checkpoints, ignore_errors=True)
+    scores = score(test.labels, model.predict(test.windows), dataset.info.null_class)
+    scores |= {"steps": model.settings_.steps or 0, "seconds": model.training_["train_seconds"]}
+    if cell.settings.recipe == "auto" and model.info_.transitions:
+        over_time = score(test.labels, smoothed(model, dataset, task.target), dataset.info.null_class)
+        scores |= {f"{SMOOTHED}{metric}": value for metric, value in over_time.items()}
+    if not cell.tuned:
+        return Outcome(scores)
+    answers = model.predict_proba(spread_sample(_target(cell, task), _MOST_ANSWERS)).argmax(axis=1)
+    return Outcome(scores, _on_source(model, task), answers.tolist())
+
+
+def _without_network(cell: Cell, task: Task, windows: WindowArray) -> np.ndarray:
+    if cell.settings.method == FOREST:
+        return forest_predictions(task.source.windows, task.source.labels, windows, cell.settings.seed)
+    names, counts = np.unique(task.source.labels, return_counts=True)
+    return np.full(len(windows), names[counts.argmax()])
+
+
+def _target(cell: Cell, task: Task) -> WindowArray:
+    return task.mixed_target(cell.mix, cell.settings.seed) if cell.mix else task.target_windows
+
+
+def _on_source(model: Adapter, task: Task) -> Scores:
+    """An adapted model has the target's statistics and axes, so a copy of it gets the source's back for this."""
+    held_out, networks = labelled(task.dataset, task.sources, "test"), copy.deepcopy(model.model_.networks)
+    if not len(held_out.labels):
+        return {}
+    for network in networks:
+        adopt_statistics(network, task.source.windows)
+    probabilities = Model(networks, model.model_.weights.numpy()).probabilities(held_out.windows)
+    of_truth = (probabilities * (held_out.labels[:, None] == model.classes_)).sum(axis=1)
+    scores = score(held_out.labels, model.classes_[probabilities.argmax(axis=1)], task.dataset.info.null_class)
+    return scores | {"cross_entropy": float(-np.log(of_truth + 1e-12).mean())}
 
 
 def _model(cell: Cell, task: Task, checkpoints: Path) -> Adapter:
     if cell.settings.method == ORACLE:
         return _oracle(task, cell.settings, checkpoints)
-    target = task.mixed_target(cell.mix, cell.settings.seed) if cell.mix else None
-    return task.fit(
-        cell.settings, checkpoints, False, _shared(cell.inputs, cell.pair.source, cell.settings.seed), target
-    )
+    shared = _shared(cell.inputs, cell.pair.source, cell.settings.seed)
+    return task.fit(cell.settings, checkpoints, False, shared, _target(cell, task))
 
 
 @lru_cache(maxsize=1)

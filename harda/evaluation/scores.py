@@ -1,5 +1,8 @@
 """Scores, from 0 to 1."""
 
+from collections.abc import Iterable, Mapping
+from math import isclose
+
 import numpy as np
 from sklearn.metrics import accuracy_score, f1_score
 
@@ -9,6 +12,12 @@ METRICS = {
     "accuracy": "accuracy",
     "f1_without_null": "F1 without Null",
 }
+
+
+def shown_metrics(rows: Iterable[Mapping[str, float]]) -> dict[str, str]:
+    """The metrics for a table of these scores. Where the test has no Null, F1 without it repeats weighted F1."""
+    has_null = not all(isclose(row["f1_without_null"], row["weighted_f1"]) for row in rows)
+    return {metric: title for metric, title in METRICS.items() if has_null or metric != "f1_without_null"}
 
 
 def titles(method: str, baseline: str | None = None) -> dict[str, str]:

@@ -1,24 +1,43 @@
-"""A benchmark's results as Markdown, CSV and LaTeX. Names from the user stay text in each."""
+"""From a benchmark's cells to its tables: the rows, their means, how they compare, and what a reader must be told."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
+from harda.configs.benchmark import MAJORITY, ORACLE
+from harda.evaluation import tuning
 from harda.evaluation.benchmark import Results
 from harda.evaluation.caveats import caveats
-from harda.evaluation.cells import SMOOTHED
+from harda.evaluation.cells import SMOOTHED, Scores
+from harda.evaluation.comparison import LEVEL, compare, fewest_pairs
+from harda.evaluation.layout import Entry
 from harda.evaluation.scores import METRICS
-from harda.files import spreadsheet_text, write_whole
-from harda.report import write_page
 
 MEAN = "mean"
+ORACLE_TITLE = "oracle (trained on target labels)"
 _MIXES = {"idle": "padded until four fifths are its stillest class", "half": "cut down to every other class"}
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
-_LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}", "±": r"$\pm$", "→": r"$\to$", "\n": " "}
-_LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of the table. A tuned row has one for each rule, and a row that smooths has another for that."""
+
+    name: str
+    entry: Entry
+    scores: dict[tuple[str, int], Scores]  # by pair and seed; empty where the cell failed
+    competes: bool  # whether it is ranked and tested
+    trials: list[dict[str, Any]] = field(default_factory=list)  # what its rule saw of each candidate
+
+
+@dataclass(frozen=True)
+class Ranking:
+    reference: str  # the row that the others are tested against
+    scores: pd.DataFrame  # a row a method and a column a pair: the mean over seeds
+    table: pd.DataFrame  # see `compare`
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -29,116 +48,99 @@ class Tables:
     columns: dict[str, str]  # the headline metric of each pair, and of the mean if they share one
     notes: list[str]
     differences: dict[str, str]  # for the rows whose settings are not the table's own
+    trials: pd.DataFrame  # a row for each tuned method, rule, pair, seed and candidate
+    ranking: Ranking | None
 
     @property
     def headline(self) -> pd.DataFrame:
         return self.summary[self.summary["metric"] == self.summary["pair"].map(self.columns)]
 
-    def grid(self) -> list[list[str]]:
-        """The headline metric, as a header and a row for each method."""
-        header, *rows = _grid(self.headline, "pair", {pair: _short(pair) for pair in self.columns})
-        if not self.differences:
-            return [header, *rows]
-        return [[*header, "other settings"], *([*row, self.differences.get(row[0], "")] for row in rows)]
-
-    def markdown(self) -> str:
-        means = self.summary[(self.summary["pair"] == MEAN) & ~self.summary["published"]]
-        blocks = [
-            f"## {_markdown(self.title)}",
-            _markdown_table(self.grid()),
-            "Every metric, as the mean over the pairs:",
-        ]
-        blocks += [_markdown_table(_grid(means, "metric", METRICS)), *map(_markdown, self.notes)]
-        return "\n\n".join(blocks) + "\n"
-
-    def latex(self) -> str:
-        grid = self.grid()
-        header, *rows = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in grid)
-        comments = [f"% {' '.join(line.split())}" for line in (self.title, *self.notes)]
-        begin = rf"\begin{{tabular}}{{l{'r' * (len(grid[0]) - 1)}}}"
-        return "\n".join([*comments, begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
-
-    def write(self, out: Path) -> None:
-        write_whole(out / "table.md", self.markdown())
-        write_whole(out / "table.tex", self.latex())
-        write_whole(out / "table.csv", spreadsheet_text(self.summary))
-        write_whole(out / "cells.csv", spreadsheet_text(self.cells))
-        pairs = sorted(self.columns, key=lambda pair: pair != MEAN)
-        charts = {_short(pair): self.headline[self.headline["pair"] == pair].to_dict("records") for pair in pairs}
-        notes = [*self.notes, *(f"{row}: {text}." for row, text in self.differences.items())]
-        write_page(out / "report.html", "benchmark.html", title=self.title, notes=notes, charts=charts)
-
 
 def tabulate(results: Results) -> Tables:
-    benchmark = results.benchmark
-    records = []
-    smoothed_rows = {cell.row for cell, scores in results.scores if f"{SMOOTHED}accuracy" in (scores or {})}
-    for cell, scores in results.scores:
-        place, scores = {"pair": str(cell.pair), "seed": cell.settings.seed}, scores or {}
-        records.append({"method": cell.row, **place, **scores})
-        if cell.row in smoothed_rows:  # in a row of its own, since published figures have no smoothing
-            own = {metric: scores.get(f"{SMOOTHED}{metric}") for metric in METRICS}
-            records.append({"method": f"{cell.row}, smoothed", **place, **own})
-    cells = pd.DataFrame(records, columns=["method", "pair", "seed", *METRICS, "steps", "seconds"])
-    rows = []
-    for method, own in cells.groupby("method", sort=False):
-        for metric in METRICS:
-            # A failed cell leaves its pair and the mean blank: an average of the others would not compare.
-            by_seed = own.pivot(index="seed", columns="pair", values=metric)[list(results.datasets)]
-            for pair, values in [*by_seed.items(), (MEAN, by_seed.mean(axis=1, skipna=False))]:
-                rows.append((method, pair, metric, values.mean(skipna=False), values.std(skipna=False), False))
-    columns = {str(pair): pair.metric or benchmark.metric for pair in benchmark.pairs if str(pair) in results.datasets}
-    metrics = list(dict.fromkeys(columns.values()))
-    if len(columns) > 1 and len(metrics) == 1:
-        columns[MEAN] = metrics[0]
-    published = [] if benchmark.target_mix else _published(results, columns)
-    summary = pd.DataFrame(rows + published, columns=["method", "pair", "metric", "mean", "sd", "published"])
-
-    files = ", ".join(sorted({dataset.path.name for dataset in results.datasets.values()}))
-    spread = f"mean ± standard deviation over {benchmark.seeds} seeds" if benchmark.seeds > 1 else "one seed"
-    what = ", ".join(f"{METRICS[metric]} for {_short(pair)}" for pair, metric in columns.items())
-    what = what if len(metrics) > 1 else METRICS[metrics[0]]
-    notes = [f"Scores are {what} on the target's test windows in {files}: {spread}.", benchmark.note]
-    for pair in (pair for pair in benchmark.pairs if str(pair) in results.datasets):
-        notes += [
-            f"{_short(str(pair))}: {each}" for each in caveats(results.datasets[str(pair)], pair.source, pair.target)
-        ]
-    if benchmark.target_mix:
-        notes.append(
-            f"The target's train windows were {_MIXES[benchmark.target_mix]}. The scores are on all its test windows."
-        )
-    if absent := [str(pair) for pair in benchmark.pairs if str(pair) not in results.datasets]:
-        notes.append(f"Not run, as the data lacks their domains: {', '.join(map(_short, absent))}.")
-    if benchmark.published and not published:
-        notes.append("Published figures are left out: this is not their data and protocol.")
-    title = benchmark.title or "Benchmark"
+    lines = [line for entry in results.entries for line in _lines(entry, results)]
+    records = [
+        {"method": line.name, "pair": pair, "seed": seed, **scores}
+        for line in lines
+        for (pair, seed), scores in line.scores.items()
+    ]
+    cells = pd.DataFrame(records, columns=["method", "pair", "seed", *METRICS, "seconds"])
+    columns = {str(pair): metric for pair, metric in results.metrics.items()}
+    if len(columns) > 1 and len(metrics := set(columns.values())) == 1:
+        columns[MEAN] = metrics.pop()
+    published = _published(results, columns)
+    summary = pd.DataFrame(
+        [*_means(cells, list(results.datasets)), *published],
+        columns=["method", "pair", "metric", "mean", "sd", "published"],
+    )
     return Tables(
-        title,
-        cells.drop(columns="steps"),
-        summary,
-        dict(columns),
-        list(filter(None, notes)),
-        _differences(results, cells),
+        title=results.benchmark.title or "Benchmark",
+        cells=cells,
+        summary=summary,
+        columns=columns,
+        notes=list(filter(None, _notes(results, bool(published)))),
+        differences={line.name: text for line in lines if (text := _differences(line, lines))},
+        trials=pd.DataFrame([trial for line in lines for trial in line.trials]),
+        ranking=_ranking(results, lines, summary),
     )
 
 
-def _differences(results: Results, cells: pd.DataFrame) -> dict[str, str]:
-    """What each row says of itself, and its steps where another recipe or backbone led to other ones."""
-    steps = cells.groupby(["method", "pair"], sort=False)["steps"].first().dropna().astype(int).unstack()
-    alike = [row for row, own in results.differences.items() if not own and row in steps.index]
-    texts = {}
-    for row, own in results.differences.items():
-        if own and alike and row in steps.index and not steps.loc[row].equals(steps.loc[alike[0]]):
-            low, high = steps.loc[row].min(), steps.loc[row].max()
-            own = {**own, "steps": f"{low:g}" if low == high else f"{low:g} to {high:g}"}
-        if own:
-            texts[row] = texts[f"{row}, smoothed"] = ", ".join(f"{key} {value}" for key, value in own.items())
-    return {row: text for row, text in texts.items() if row in set(cells["method"])}
+def short(pair: str) -> str:
+    return re.sub(r"\bsubject(?=\d)", "", pair).replace(">", "→")
+
+
+def _lines(entry: Entry, results: Results) -> Iterator[Line]:
+    for line in _tuned_lines(entry, results) if entry.is_tuned else [_plain_line(entry)]:
+        yield line
+        # In a line of its own, since published figures have no smoothing.
+        smoothed = {
+            place: {metric: scores[key] for metric in METRICS if (key := SMOOTHED + metric) in scores}
+            for place, scores in line.scores.items()
+        }
+        if any(smoothed.values()):
+            yield Line(f"{line.name}, smoothed", entry, smoothed, competes=False)
+
+
+def _plain_line(entry: Entry) -> Line:
+    name, cells = entry.row.name, entry.candidates[0].cells
+    if entry.method == ORACLE:  # whatever the file calls it, the table must say what it is
+        name = ORACLE_TITLE if name == ORACLE else f"{name}: {ORACLE_TITLE}"
+    scores = {place: outcome.scores if (outcome := cell.stored()) else {} for place, cell in cells.items()}
+    return Line(name, entry, scores, competes=entry.method not in (MAJORITY, ORACLE))
+
+
+def _tuned_lines(entry: Entry, results: Results) -> Iterator[Line]:
+    """Each rule chooses anew for each pair and seed. Only the first rule that needs no target labels competes."""
+    rules, metrics = results.benchmark.choose_by, results.metrics
+    outcomes = [{place: cell.stored() for place, cell in each.cells.items()} for each in entry.candidates]
+    for rule in rules:
+        competes = rule == next((each for each in rules if each != "oracle"), None)
+        line = Line(f"{entry.row.name} ({tuning.TITLES[rule]})", entry, {}, competes)
+        for pair, seed in ((pair, seed) for pair in metrics for seed in range(results.benchmark.seeds)):
+            line.scores[str(pair), seed] = {}
+            merits = tuning.merits(rule, outcomes, pair, seed, metrics) or []
+            for index, merit in enumerate(merits):
+                scores = outcome.scores if (outcome := outcomes[index][str(pair), seed]) else {}
+                chosen = index == merits.index(max(merits))
+                if chosen:
+                    line.scores[str(pair), seed] = scores
+                place = {"method": entry.row.name, "rule": rule, "pair": str(pair), "seed": seed}
+                found = {"merit": merit[0], "chosen": chosen, "score": scores.get(metrics[pair])}
+                line.trials.append(place | {"values": _listed(entry.candidates[index].values)} | found)
+        yield line
+
+
+def _means(cells: pd.DataFrame, pairs: list[str]) -> Iterator[tuple[str, str, str, float, float, bool]]:
+    """A failed cell leaves its pair and the mean blank: an average of the others would not compare."""
+    for method, own in cells.groupby("method", sort=False):
+        for metric in METRICS:
+            by_seed = own.pivot(index="seed", columns="pair", values=metric)[pairs]
+            for pair, values in [*by_seed.items(), (MEAN, by_seed.mean(axis=1, skipna=False))]:
+                yield method, pair, metric, values.mean(skipna=False), values.std(skipna=False), False
 
 
 def _published(results: Results, columns: Mapping[str, str]) -> list[tuple[str, str, str, float, float, bool]]:
     rows = []
-    for paper in results.benchmark.published:
+    for paper in () if results.benchmark.target_mix else results.benchmark.published:
         fitting = {pair for pair, dataset in results.datasets.items() if dataset.info.protocol == paper.protocol}
         scores = {pair: value for pair, value in paper.scores.items() if pair in fitting}
         if paper.mean is not None and MEAN in columns and len(fitting) == len(results.benchmark.pairs):
@@ -148,26 +150,68 @@ def _published(results: Results, columns: Mapping[str, str]) -> list[tuple[str, 
     return rows
 
 
-def _grid(summary: pd.DataFrame, column: str, titles: dict[str, str]) -> list[list[str]]:
-    rows = [["method", *titles.values()]]
-    for method, own in summary.groupby("method", sort=False):
-        figures = {key: _figure(mean, sd) for key, mean, sd in own[[column, "mean", "sd"]].to_numpy()}
-        rows.append([method, *(figures.get(key, "") for key in titles)])
-    return rows
+def _differences(line: Line, lines: list[Line]) -> str:
+    """What a row says of itself, its steps where that led to other ones than the table's, and what it tunes."""
+    entry, own = line.entry, dict(line.entry.differences)
+    steps = _steps(next(each for each in lines if each.entry is entry))
+    usual = next((found for each in lines if not each.entry.differences and (found := _steps(each))), steps)
+    if own and any(usual.get(pair, count) != count for pair, count in steps.items()):
+        low, high = min(steps.values()), max(steps.values())
+        own["steps"] = f"{low:g}" if low == high else f"{low:g} to {high:g}"
+    for key in entry.candidates[0].values if entry.is_tuned else ():
+        own[key] = " or ".join(dict.fromkeys(str(each.values[key]) for each in entry.candidates))
+    return _listed(own)
 
 
-def _figure(mean: float, sd: float) -> str:
-    return "failed" if pd.isna(mean) else f"{mean:.3f}" if pd.isna(sd) else f"{mean:.3f} ± {sd:.3f}"
+def _steps(line: Line) -> dict[str, float]:
+    return {pair: scores["steps"] for (pair, _), scores in line.scores.items() if "steps" in scores}
 
 
-def _short(pair: str) -> str:
-    return re.sub(r"\bsubject(?=\d)", "", pair).replace(">", "→")
+def _listed(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} {value}" for key, value in values.items())
 
 
-def _markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
+def _ranking(results: Results, lines: list[Line], summary: pd.DataFrame) -> Ranking | None:
+    """Of the lines that have every pair. The reference is the file's `against`, or else the last of them."""
+    metrics = {str(pair): metric for pair, metric in results.metrics.items()}
+    headline = summary[summary["metric"] == summary["pair"].map(metrics)]
+    rows = {line.entry.row.name: line.name for line in lines if line.competes}
+    scores = headline.pivot(index="method", columns="pair", values="mean").loc[list(rows.values()), list(metrics)]
+    scores = scores.dropna()
+    if min(scores.shape) < 2:
+        return None
+    named = rows.get(results.benchmark.against or "")
+    reference, tests = named if named in scores.index else scores.index[-1], len(scores) - 1
+    notes = [
+        f"Each of the {len(metrics)} pairs counts once, as its mean over the seeds. Rank 1 is the best. The other "
+        f"columns compare a row with {reference}: p is from Wilcoxon's two-sided signed-rank test, and the corrected "
+        f"p is Holm's for {tests} {'tests' if tests > 1 else 'test'}. Below {LEVEL} it shows a difference."
+    ]
+    if len(metrics) < fewest_pairs(tests):
+        notes.append(f"These pairs are too few to show any difference: that takes at least {fewest_pairs(tests)}.")
+    elif len({pair.target for pair in results.metrics}) < len(metrics):
+        notes.append("Some pairs share a target, so they are not quite independent and p may be too small.")
+    return Ranking(str(reference), scores, compare(scores, str(reference)), notes)
 
 
-def _markdown_table(grid: list[list[str]]) -> str:
-    header, *rows = (f"| {' | '.join(map(_markdown, row))} |" for row in grid)
-    return "\n".join([header, "|---" + "|--:" * (len(grid[0]) - 1) + "|", *rows])
+def _notes(results: Results, has_published: bool) -> Iterator[str]:
+    benchmark, metrics = results.benchmark, results.metrics
+    files = ", ".join(sorted({dataset.path.name for dataset in results.datasets.values()}))
+    spread = f"mean ± standard deviation over {benchmark.seeds} seeds" if benchmark.seeds > 1 else "one seed"
+    if len(kinds := set(metrics.values())) == 1:
+        what = METRICS[kinds.pop()]
+    else:
+        what = ", ".join(f"{METRICS[metric]} for {short(str(pair))}" for pair, metric in metrics.items())
+    yield f"Scores are {what} on the target's test windows in {files}: {spread}."
+    yield benchmark.note
+    for pair in metrics:
+        for caveat in caveats(results.datasets[str(pair)], pair.source, pair.target):
+            yield f"{short(str(pair))}: {caveat}"
+    if any(entry.is_tuned for entry in results.entries):
+        yield from (f"“{tuning.TITLES[rule]}” takes {tuning.MEANINGS[rule]}." for rule in benchmark.choose_by)
+    if benchmark.target_mix:
+        yield f"The target's train windows were {_MIXES[benchmark.target_mix]}. The scores are on all its test windows."
+    if absent := [short(str(pair)) for pair in benchmark.pairs if pair not in metrics]:
+        yield f"Not run, as the data lacks their domains: {', '.join(absent)}."
+    if benchmark.published and not has_published:
+        yield "Published figures are left out: this is not their data and protocol."

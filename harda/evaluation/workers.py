@@ -1,4 +1,4 @@
-"""Running cells here, in local processes, or on a Dask cluster. Each yields a cell and its scores or its error."""
+"""Running cells here, in local processes, or on a Dask cluster. Each yields a cell and its outcome or its error."""
 
 import multiprocessing
 from collections.abc import Iterator, Sequence
@@ -8,9 +8,9 @@ from concurrent.futures.process import BrokenProcessPool
 import torch
 
 from harda.errors import HardaError
-from harda.evaluation.cells import Cell, Scores, run_cell
+from harda.evaluation.cells import Cell, Outcome, run_cell
 
-Outcomes = Iterator[tuple[Cell, Scores | BaseException]]
+Outcomes = Iterator[tuple[Cell, Outcome | BaseException]]
 
 
 def run_locally(cells: Sequence[Cell], jobs: int) -> Outcomes:
@@ -34,7 +34,7 @@ def _in_processes(cells: Sequence[Cell], jobs: int, threads: int) -> Outcomes:
         return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), torch.set_num_threads, (threads,))
 
     waiting, idle = list(reversed(cells)), [worker() for _ in range(jobs)]
-    running: dict[Future[Scores], tuple[Cell, ProcessPoolExecutor]] = {}
+    running: dict[Future[Outcome], tuple[Cell, ProcessPoolExecutor]] = {}
     try:
         while waiting or running:
             while waiting and idle:

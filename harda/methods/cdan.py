@@ -41,7 +41,8 @@ class CDAN(Method):
         self.discriminator = Discriminator(_RANDOM_WIDTH if self.randomised else features * classes)
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
-        f = network.encode(torch.cat([batch.source, batch.target[0]]))
+        # Each domain is a batch of its own, so that batch norm standardises it by itself.
+        f = torch.cat([network.encode(batch.source), network.encode(batch.target[0])])
         logits = network.classify(f)
         g = logits.detach().softmax(dim=1)
         if self.randomised:  # the same inner products on average, at a fixed width

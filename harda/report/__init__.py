@@ -17,7 +17,16 @@ _PAGES = Environment(
 )
 # Okabe and Ito's colours for the colour-blind, then Tol's.
 _COLOURS = "0072b2 e69f00 009e73 cc79a7 56b4e9 d55e00 f0e442 332288 999933 882255 44aa99 aa4499 88ccee 661100"
-_PAGES.globals |= {"version": __version__, "colours": [f"#{each}" for each in _COLOURS.split()]}
+
+
+def colour(index: int) -> str:
+    """A class's own colour. After the named ones, the hue goes round by the golden angle, so that none comes twice."""
+    if index < len(named := _COLOURS.split()):
+        return f"#{named[index]}"
+    return f"hsl({index * 137.508 % 360:.1f},{45 + index % 2 * 25}%,{35 + index % 3 * 15}%)"
+
+
+_PAGES.globals |= {"version": __version__, "colour": colour, "colours": [f"#{each}" for each in _COLOURS.split()]}
 _PAGES.filters |= {"figure": "{:.3f}".format, "signed": "{:+.3f}".format, "percent": "{:.0%}".format}
 
 

@@ -50,6 +50,8 @@ class Flat(nn.Flatten):
         super().__init__()
 """
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 def write(methods):
     Path("mine").mkdir(exist_ok=True)

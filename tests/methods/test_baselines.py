@@ -19,7 +19,7 @@ def test_every_method_learns_the_source(waves, method):
     assert model.score(*waves(seed=2)) > 0.9
 
 
-@pytest.mark.parametrize("method", ["target-stats", "dann", "vada", "dirt-t", "iimt"])
+@pytest.mark.parametrize("method", ["target-stats", "dann", "vada", "dirt-t", "iimt", "shot", "pi-model"])
 def test_only_a_loss_on_the_target_sees_more_of_it_than_its_statistics(waves, method):
     """Played backwards, a target has the same means and spreads, so standardising cannot tell the two apart."""
     (x, y), target = waves(), waves(seed=1)[0].round(1) * 10
@@ -28,7 +28,7 @@ def test_only_a_loss_on_the_target_sees_more_of_it_than_its_statistics(waves, me
     assert torch.allclose(forwards, backwards, atol=1e-5) == (method == "target-stats")
 
 
-@pytest.mark.parametrize("method", ["dann", "vada", "iimt"])
+@pytest.mark.parametrize("method", ["dann", "vada", "iimt", "cdan"])
 def test_the_discriminator_lowers_the_domain_loss_and_the_encoder_raises_it(method):
     torch.manual_seed(0)
     network = Network((1, 4), nn.Identity(), nn.Sequential(nn.Flatten(), nn.Linear(4, 8)), 2)

@@ -10,7 +10,7 @@ from harda.training.budget import forward_operations, operations, plan
 from harda.training.stages import ByMethod
 
 
-@pytest.mark.parametrize("backbone", ["cnn", "deepconvlstm", "wifi-small"])
+@pytest.mark.parametrize("backbone", ["cnn", "time-frequency", "deepconvlstm", "wifi-small"])
 def test_a_backbone_trains_saves_and_loads(waves, backbone):
     x, y = waves()
     model = harda.Adapter(backbone=backbone, recipe="paper", steps=40, batch_size=16).fit(x, y, X_target=x)

@@ -1,0 +1,123 @@
+"""A benchmark's tables as text, Markdown, LaTeX, CSV, figures and a page. Names from the user stay text in each."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from harda.evaluation.comparison import LEVEL, ranks
+from harda.evaluation.scores import METRICS, shown_metrics
+from harda.evaluation.tables import MEAN, Ranking, Tables, short
+from harda.files import spreadsheet_text, write_whole
+from harda.report import charts, write_page
+
+Grid = list[list[str]]  # a header, and a row for each method
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
+_LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}", "±": r"$\pm$", "→": r"$\to$", "\n": " "}
+_LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
+_OF_SOME_TABLES = ("tuning.csv", "ranks.csv", "ranks.tex", "ranks.pdf", "ranks.svg")
+
+
+def write_tables(tables: Tables, out: Path) -> list[str]:
+    """Returns the names of the files."""
+    files: dict[str, str | bytes] = {
+        "table.md": _markdown_page(tables),
+        "table.tex": _latex_table(score_grid(tables), [tables.title, *tables.notes]),
+        "table.csv": spreadsheet_text(tables.summary),
+        "cells.csv": spreadsheet_text(tables.cells),
+    }
+    if len(tables.trials):
+        files["tuning.csv"] = spreadsheet_text(tables.trials)
+    measured = tables.headline[~tables.headline["published"] & (tables.headline["pair"] != MEAN)]
+    scores = measured.pivot(index="method", columns="pair", values="mean").loc[measured["method"].unique()]
+    metrics = " or ".join(METRICS[each] for each in dict.fromkeys(tables.columns.values()))
+    files |= charts.dots("scores", scores, metrics, (0, 1))
+    if ranking := tables.ranking:
+        files["ranks.csv"] = spreadsheet_text(ranking.table.reset_index(names="method"))
+        files["ranks.tex"] = _latex_table(rank_grid(ranking), ranking.notes)
+        places = ranks(ranking.scores).loc[ranking.table.index]
+        files |= charts.dots("ranks", places, "rank (1 is the best)", (1, len(places)))
+    for name, content in files.items():
+        write_whole(out / name, content)
+    for name in set(_OF_SOME_TABLES) - files.keys():  # an earlier table's would pass for this one's
+        (out / name).unlink(missing_ok=True)
+    _write_report(tables, out / "report.html")
+    return [*files, "report.html"]
+
+
+def score_grid(tables: Tables) -> Grid:
+    """The headline metric for each pair, and how a row's settings differ from the table's."""
+    header, *rows = _grid(tables.headline, "pair", {pair: short(pair) for pair in tables.columns})
+    if not tables.differences:
+        return [header, *rows]
+    return [[*header, "other settings"], *([*row, tables.differences.get(row[0], "")] for row in rows)]
+
+
+def rank_grid(ranking: Ranking) -> Grid:
+    grid = [["method", "mean rank", "difference", "wins", "ties", "losses", "p", "corrected p", "verdict"]]
+    for row in ranking.table.itertuples():
+        if row.Index == ranking.reference:
+            against = [""] * 6 + ["reference"]
+        else:
+            ahead = row.rank < ranking.table.loc[ranking.reference, "rank"]
+            verdict = "cannot tell" if row.corrected_p >= LEVEL else "better" if ahead else "worse"
+            counts = map(str, (row.wins, row.ties, row.losses))
+            against = [f"{row.difference:+.3f}", *counts, _chance(row.p), _chance(row.corrected_p), verdict]
+        grid.append([row.Index, f"{row.rank:.2f}", *against])
+    return grid
+
+
+def _chance(p: float) -> str:
+    return f"{p:.3f}" if p >= 0.001 else "<0.001"
+
+
+def _grid(summary: pd.DataFrame, column: str, titles: Mapping[str, str]) -> Grid:
+    rows = [["method", *titles.values()]]
+    for method, own in summary.groupby("method", sort=False):
+        figures = {key: _figure(mean, sd) for key, mean, sd in own[[column, "mean", "sd"]].to_numpy()}
+        rows.append([method, *(figures.get(key, "") for key in titles)])
+    return rows
+
+
+def _figure(mean: float, sd: float) -> str:
+    return "failed" if pd.isna(mean) else f"{mean:.3f}" if pd.isna(sd) else f"{mean:.3f} ± {sd:.3f}"
+
+
+def _markdown_page(tables: Tables) -> str:
+    means = tables.summary[(tables.summary["pair"] == MEAN) & ~tables.summary["published"]]
+    metrics = shown_metrics(tables.cells[list(METRICS)].dropna().to_dict("records"))
+    blocks = [f"## {_markdown(tables.title)}", _markdown_table(score_grid(tables))]
+    blocks += ["Every metric, as the mean over the pairs:", _markdown_table(_grid(means, "metric", metrics))]
+    blocks += map(_markdown, tables.notes)
+    if ranking := tables.ranking:
+        blocks += ["### Is a difference real?", _markdown_table(rank_grid(ranking)), *map(_markdown, ranking.notes)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
+
+
+def _markdown_table(grid: Grid) -> str:
+    header, *rows = (f"| {' | '.join(map(_markdown, row))} |" for row in grid)
+    return "\n".join([header, "|---" + "|--:" * (len(grid[0]) - 1) + "|", *rows])
+
+
+def _latex_table(grid: Grid, comments: Sequence[str]) -> str:
+    header, *rows = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in grid)
+    above = [f"% {' '.join(line.split())}" for line in comments]
+    begin = rf"\begin{{tabular}}{{l{'r' * (len(grid[0]) - 1)}}}"
+    return "\n".join([*above, begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+
+
+def _write_report(tables: Tables, path: Path) -> None:
+    pairs, headline = sorted(tables.columns, key=lambda pair: pair != MEAN), tables.headline
+    write_page(
+        path,
+        "benchmark.html",
+        tables=tables,
+        ranks=tables.ranking and rank_grid(tables.ranking),
+        charts={short(pair): headline[headline["pair"] == pair].to_dict("records") for pair in pairs},
+    )
