@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import importlib.util
-import site
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-_INSTALLED = [Path(each).resolve() for each in (*site.getsitepackages(), site.getusersitepackages())]
+_INSTALLED = {"site-packages", "dist-packages"}
 _imported: dict[str, "Module"] = {}  # by name: each of the user's modules as this process last saw it
 
 
@@ -40,7 +39,7 @@ def own_modules(name: str) -> list[Module]:
     found: dict[Path, Module] = {}
     while waiting:
         module, path = waiting.pop()
-        is_library = any(map(path.resolve().is_relative_to, _INSTALLED)) and module.split(".")[0] != where.split(".")[0]
+        is_library = _INSTALLED & {*path.parts} and module.split(".")[0] != where.split(".")[0]
         if path not in found and path.is_file() and not (module and is_library):
             found[path] = Module(module, path, file_digest(path))
             waiting += [each for imported in _imports(module, path) for each in _files_of(imported, folders)]
