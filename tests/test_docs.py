@@ -56,6 +56,7 @@ def run_page(harda, monkeypatch):
         "README.md",
         "docs/recordings.md",
         "docs/benchmarks.md",
+        "docs/rivals.md",
         "docs/reference.md",
         "docs/recipes.md",
         "docs/contributing.md",

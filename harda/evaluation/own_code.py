@@ -50,8 +50,9 @@ def forget_changed(modules: Sequence[Module]) -> None:
     """A process that lives long, as a Dask worker does, must not answer for new code with the old."""
     named = {module.name: module for module in modules if module.name}
     if any(_imported.get(name, module) != module for name, module in named.items()):
-        for name in named:  # all of them, since one holds what it took from another
-            sys.modules.pop(name, None)
+        packages = {name.split(".")[0] for name in named}  # all of them, since one holds what it took from another
+        for name in [name for name in sys.modules if name.split(".")[0] in packages]:
+            del sys.modules[name]
         importlib.invalidate_caches()
     _imported.update(named)
 
