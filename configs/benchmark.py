@@ -23,7 +23,7 @@ Metric = Literal["weighted_f1", "macro_f1", "accuracy", "f1_without_null"]
 
 def dotted(values: Mapping[str, Any]) -> dict[str, Any]:
     """{"iimt": {"alpha": 1}} as {"iimt.alpha": 1}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         inner = dotted(value) if isinstance(value, Mapping) else {"": value}
         flat |= {f"{key}.{name}" if name else key: each for name, each in inner.items()}
@@ -115,7 +115,7 @@ class Benchmark(Strict):
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        for names in ([row.name for row in self.rows], [str(pair) for pair in self.pairs], list(self.choose_by)):
+        for names in ([row.name for row in self.rows], [str(pair) for pair in self.pairs], [*map(str, self.choose_by)]):
             if twins := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"{twins[0]!r} is listed twice. Remove one, or give each method its own name")
         ranked = [row.name for row in self.rows if row.settings.get("method") not in (MAJORITY, ORACLE)]

@@ -113,7 +113,7 @@ class _Layout:
         return for_methods(settings, self.methods.get(settings.method, Method))
 
     def _differences(self, row: Row, values: dict[str, Any]) -> dict[str, Any]:
-        differences = {}
+        differences: dict[str, Any] = {}
         for pair in self.pairs:
             usual = dotted(self.benchmark.settings_for(pair, Row(name=""), self.origin).model_dump())
             own = dotted(self.benchmark.settings_for(pair, row, self.origin, values).model_dump(exclude={"method"}))
