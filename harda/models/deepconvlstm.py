@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from harda.errors import HardaError
-from harda.models import winograd
 from harda.models.network import fastest_layout, series_shape
 
 _LAYERS, _TAPS, _FILTERS, _HIDDEN = 4, 5, 64, 128
 _BYTES_A_PIECE = 2**15  # of input, for each thread
 _WIDE = 2048  # inputs of the LSTM
+NARROW_CPU = torch.backends.cpu.get_cpu_capability() == "AVX2"  # with AVX-512, the LSTM is quick enough in float32
 
 
 class DeepConvLSTM(nn.Module):
@@ -43,15 +43,11 @@ class DeepConvLSTM(nn.Module):
             with torch.autocast("cuda", enabled=False):
                 return self.lstm(steps.float())[0][:, -1]
         bfloat16 = torch.is_autocast_enabled("cpu")
-        by_products = self.training and not bfloat16 and winograd.NARROW_CPU
         # With no batch norm, a batch can go through in pieces that stay in the cache.
         piece_values = _BYTES_A_PIECE * torch.get_num_threads() // (2 if bfloat16 else 4)
-        if by_products and winograd.suits(windows.shape[-1]):
-            steps = self._convolve_by_products(windows, piece_values // 2 // windows.shape[-1]).transpose(0, 1)
-        else:
-            pieces = windows.split(max(piece_values // windows[0].numel(), 1))
-            steps = torch.cat([self._convolve(piece) for piece in pieces])
-        if not (bfloat16 or by_products) or self.lstm.input_size < _WIDE:
+        pieces = windows.split(max(piece_values // windows[0].numel(), 1))
+        steps = torch.cat([self._convolve(piece) for piece in pieces])
+        if not (bfloat16 or (self.training and NARROW_CPU)) or self.lstm.input_size < _WIDE:
             return self.lstm(steps)[0][:, -1]
         # The CPU's LSTM is slow at its input product. It is done here for all steps at once, and the LSTM is given the
         # identity in its place.
@@ -64,14 +60,3 @@ class DeepConvLSTM(nn.Module):
         planes = fastest_layout(windows.transpose(1, 2).unsqueeze(1))
         # In channels-last memory this is (batch, time, channels, filters) already, so flattening copies nothing.
         return self.convolutions(planes).permute(0, 2, 3, 1).flatten(2)
-
-    def _convolve_by_products(self, windows: Tensor, rows_a_piece: int) -> Tensor:
-        """The values of `_convolve`, with time first. A row is one channel of one window."""
-        first, *others = (layer for layer in self.convolutions if isinstance(layer, nn.Conv2d))
-        kernels, pieces = [winograd.kernels(layer) for layer in others], []
-        for taps in windows.flatten(0, 1).T.unfold(0, _TAPS, 1).split(rows_a_piece, dim=1):
-            signals = nn.functional.linear(taps.contiguous(), first.weight.flatten(1), first.bias).relu()
-            for layer, kernel in zip(others, kernels, strict=True):
-                signals = (winograd.convolve(signals, kernel) + layer.get_parameter("bias")).relu_()
-            pieces.append(signals)
-        return torch.cat(pieces, dim=1).view(len(signals), len(windows), -1)

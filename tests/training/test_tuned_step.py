@@ -10,15 +10,15 @@ from harda.data.windows import WindowSpec
 from harda.frontends import Frontend
 from harda.methods import Batch
 from harda.methods.iimt import IIMT
-from harda.models import find_backbone, winograd
+from harda.models import deepconvlstm, find_backbone
 from harda.models.network import Network
 from harda.training.hardware import native_bfloat16
 from harda.training.optimiser import AdamW
 
 
-@pytest.mark.parametrize(("path", "tolerance"), [("direct", 1e-3), ("winograd", 1e-2), ("bfloat16", 0.15)])
+@pytest.mark.parametrize(("path", "tolerance"), [("direct", 1e-3), ("avx2", 1e-3), ("bfloat16", 0.15)])
 def test_the_tuned_step_has_the_plain_ones_loss_and_gradients(path, tolerance, monkeypatch):
-    monkeypatch.setattr(winograd, "NARROW_CPU", path == "winograd")
+    monkeypatch.setattr(deepconvlstm, "NARROW_CPU", path == "avx2")
     bfloat16 = path == "bfloat16"
     if bfloat16 and not native_bfloat16(torch.device("cpu")):
         pytest.skip("this CPU has no bfloat16")
