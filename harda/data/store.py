@@ -231,6 +231,14 @@ class Dataset:
         """A row a window, without labels: its `domain`, its `stretch` of unbroken time and its `start` in the store."""
         return self._rows(domains, split)[["domain", "stretch", "start"]]
 
+    def times(self, domains: str | Sequence[str], split: Split) -> pd.DataFrame:
+        """A row a window, for data with a rate: its `recording`, and the `seconds` in it at which the window starts."""
+        assert self.info.spec.rate_hz
+        rows = self._rows(domains, split)
+        stretches = self._stretches.loc[rows["stretch"]].reset_index()
+        within = (rows["start"].to_numpy() - stretches["offset"]) / self.info.spec.rate_hz
+        return pd.DataFrame({"recording": stretches["name"], "seconds": stretches["seconds"] + within})
+
     @property
     def has_phase(self) -> bool:
         """Whether the file holds one, asked for or not."""

@@ -8,43 +8,64 @@ import numpy as np
 import pandas as pd
 
 from harda.adapter import Adapter
+from harda.data.recording import Split
 from harda.data.windows import WindowArray, spread_sample
-from harda.evaluation import intervals
-from harda.evaluation.scores import METRICS, titles
+from harda.evaluation import intervals, strips
+from harda.evaluation.scores import titles
 from harda.evaluation.task import Task, scored_bouts
 from harda.models.ensemble import embedded
 from harda.models.network import Network
-from harda.report import figures
+from harda.report import COLOURS, NULL_COLOUR, OTHERS_COLOUR, figures
 from harda.training.statistics import adopt_statistics
 
-_MOST_SHOWN, _MOST_DRAWN = 3000, 400
+MOST_NAMED = len(COLOURS)
+_MOST_COUNTED, _MOST_DRAWN = 3000, 400
 _CONFIDENCE = {"over 0.9": 0.9, "0.7 to 0.9": 0.7, "0.5 to 0.7": 0.5, "under 0.5": 0.0}
 
 
 def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mapping[str, np.ndarray]) -> dict[str, Any]:
     """`predictions` are each model's for the labelled test windows, and empty where there is no score."""
     dataset = task.dataset
-    labels = dataset.labels(task.target, "test")
-    windows = dataset.windows(task.target, "test") if predictions else task.target_windows
-    shown = windows.select(np.arange(min(len(windows), _MOST_SHOWN)))
+    split: Split = "test" if predictions else "train"
+    windows, labels = dataset.windows(task.target, split), dataset.labels(task.target, "test")
+    truth = labels[labels != ""] if predictions else np.array([], str)
+    classes = pd.Index(dict.fromkeys([*model.classes_.astype(str), *truth]))
     # Shares are of the whole, since a few recordings may well lack a class.
-    probabilities = model.predict_proba(windows.select(np.arange(0, len(windows), len(windows) // _MOST_SHOWN + 1)))
-    guesses, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    classes = pd.Index(dict.fromkeys([*model.classes_.astype(str), *(labels[labels != ""] if predictions else ())]))
-    strips = {"truth": classes.get_indexer(labels[: len(shown)])} if predictions else {}
-    strips["adapted"] = guesses if len(guesses) == len(windows) else model.predict_proba(shown).argmax(axis=1)
-    strips["source only"] = source_only.predict_proba(shown).argmax(axis=1)
-    at_least = [np.mean(confidence > floor) for floor in _CONFIDENCE.values()]
+    probabilities = model.predict_proba(windows.select(np.arange(0, len(windows), len(windows) // _MOST_COUNTED + 1)))
+    shares = np.bincount(probabilities.argmax(axis=1), minlength=len(classes)) / len(probabilities)
+    at_least = [np.mean(probabilities.max(axis=1) > floor) for floor in _CONFIDENCE.values()]
+    # Of many classes, those that take the most room get a name and a colour, and the rest stand together.
+    room = shares + np.bincount(classes.get_indexer(truth), minlength=len(classes)) / max(len(truth), 1)
+    named = np.sort(np.argsort(-room, kind="stable")[:MOST_NAMED])
+
+    def shown_as(codes: np.ndarray) -> np.ndarray:
+        return np.where(codes < 0, -1, np.where(np.isin(codes, named), np.searchsorted(named, codes), len(named)))
+
+    answers = {"truth": lambda rows: shown_as(classes.get_indexer(labels[rows]))} if predictions else {}
+    answers["adapted"] = lambda rows: shown_as(model.predict_proba(windows.select(rows)).argmax(axis=1))
+    answers["source only"] = lambda rows: shown_as(source_only.predict_proba(windows.select(rows)).argmax(axis=1))
+    panels, recordings = strips.panels(dataset, task.target, split, answers)
+    groups = shown_as(np.arange(len(classes)))
     return {
         "title": f"{', '.join(task.sources)} → {task.target}",
-        "classes": list(classes),
-        "scored": _scored(task, labels[labels != ""], predictions, classes, model) if predictions else None,
-        "shares": np.bincount(guesses, minlength=len(model.classes_)) / len(guesses),
+        "legend": _legend(list(classes[named]), len(classes) - len(named), dataset.info.null_class),
+        "scored": _scored(task, truth, predictions, classes, model) if predictions else None,
+        "shares": np.bincount(groups, shares),
+        "source_shares": np.bincount(groups[: len(model.classes_)], model.info_.shares, groups.max() + 1),
         "confidence": dict(zip(_CONFIDENCE, np.diff(at_least, prepend=0), strict=True)),
         "features": _feature_plots(task, model, source_only),
-        "shown": len(shown),
-        "strips": {title: _bouts(codes) for title, codes in strips.items()},
+        "panels": panels,
+        "recordings": recordings,
     }
+
+
+def _legend(names: list[str], others: int, null_class: str | None) -> list[tuple[str, str]]:
+    """Each class's name and colour. Null is pale, so that what happens between its stretches stands out."""
+    colours = iter(COLOURS)
+    legend = [(name, NULL_COLOUR if name == null_class else next(colours)) for name in names]
+    if others:
+        legend.append((f"{others} other {'classes' if others > 1 else 'class'}", OTHERS_COLOUR))
+    return legend
 
 
 def _scored(
@@ -53,23 +74,31 @@ def _scored(
     truth, bout = classes.get_indexer(labels), scored_bouts(task.dataset, task.target)
     codes = {name: classes.get_indexer(each.astype(str)) for name, each in predictions.items()}
     resampled = {name: intervals.weighted_f1_without_each(truth, each, bout) for name, each in codes.items()}
-    confusions = {}
-    for name in ("adapted", "source_only"):
-        counts = intervals.confusion(truth, codes[name], len(classes))
-        confusions[name] = counts.tolist(), 2 * np.diag(counts) / np.maximum(counts.sum(axis=0) + counts.sum(axis=1), 1)
+    counts = {name: intervals.confusion(truth, codes[name], len(classes)) for name in ("adapted", "source_only")}
+    few = len(classes) <= MOST_NAMED
     return {
-        "metrics": METRICS,
         "titles": titles(model.settings_.method),
         "intervals": {name: intervals.interval(values, bout) for name, values in resampled.items()},
-        "confusions": confusions,
+        "confusions": {name: (each.tolist(), _f1(each)) for name, each in counts.items()} if few else None,
+        "weakest": None if few else _weakest(counts["adapted"], counts["source_only"], classes),
     }
 
 
-def _bouts(codes: np.ndarray) -> list[tuple[int, int, int]]:
-    """The first window, the length and the class of each run of one class."""
-    firsts = np.flatnonzero(np.diff(codes, prepend=-2))
-    bouts = zip(firsts.tolist(), np.diff(firsts, append=len(codes)), codes[firsts], strict=True)
-    return [bout for bout in bouts if bout[2] >= 0]
+def _f1(counts: np.ndarray) -> np.ndarray:
+    return 2 * np.diag(counts) / np.maximum(counts.sum(axis=0) + counts.sum(axis=1), 1)
+
+
+def _weakest(adapted: np.ndarray, source_only: np.ndarray, classes: pd.Index) -> list[dict[str, Any]]:
+    """In place of a matrix that is too large to read: the test's classes with the lowest F1."""
+    mistakes = adapted - np.diag(np.diag(adapted))
+    table = {
+        "name": classes,
+        "windows": adapted.sum(axis=1),
+        "adapted": _f1(adapted),
+        "source_only": _f1(source_only),
+        "taken_for": np.where(mistakes.any(axis=1), classes[mistakes.argmax(axis=1)], ""),
+    }
+    return pd.DataFrame(table).query("windows > 0").nsmallest(MOST_NAMED, "adapted").to_dict("records")
 
 
 def _feature_plots(task: Task, model: Adapter, source_only: Adapter) -> dict[str, str]:

@@ -15,18 +15,12 @@ _PAGES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-# Okabe and Ito's colours for the colour-blind, then Tol's.
-_COLOURS = "0072b2 e69f00 009e73 cc79a7 56b4e9 d55e00 f0e442 332288 999933 882255 44aa99 aa4499 88ccee 661100"
-
-
-def colour(index: int) -> str:
-    """A class's own colour. After the named ones, the hue goes round by the golden angle, so that none comes twice."""
-    if index < len(named := _COLOURS.split()):
-        return f"#{named[index]}"
-    return f"hsl({index * 137.508 % 360:.1f},{45 + index % 2 * 25}%,{35 + index % 3 * 15}%)"
-
-
-_PAGES.globals |= {"version": __version__, "colour": colour, "colours": [f"#{each}" for each in _COLOURS.split()]}
+# Okabe and Ito's colours for the colour-blind, then Tol's, then some that are far from all of those.
+_CODES = "0072b2 e69f00 009e73 cc79a7 56b4e9 d55e00 f0e442 332288 999933 882255"
+_CODES += " 44eebb aa44cc 117733 661100 ffb0a0 1c2430 aaee44 ee2255 b0a0ff a67c52"
+COLOURS = [f"#{code}" for code in _CODES.split()]
+NULL_COLOUR, OTHERS_COLOUR = "#cfd5dc", "#7d8794"
+_PAGES.globals |= {"version": __version__, "colours": COLOURS}
 _PAGES.filters |= {"figure": "{:.3f}".format, "signed": "{:+.3f}".format, "percent": "{:.0%}".format}
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import tomli_w
 
 from harda.configs.schema import Settings
+from harda.evaluation.scores import shown_metrics
 from harda.inference.saved import ModelInfo
 from harda.report import figures, write_page
 
@@ -26,6 +27,7 @@ def write_report(
         settings=settings,
         config=tomli_w.dumps(settings.model_dump(exclude_none=True, exclude={"data"})),  # a path may be private
         metrics=metrics,
+        columns=shown_metrics(metrics.get("scores", {}).values()),
         losses=figures.losses(metrics.get("losses", ())),
         evidence=evidence,
     )
