@@ -31,6 +31,10 @@ def _opened(benchmark: Benchmark, path: Path | None, folder: Path) -> Dataset:
     if path and (not benchmark.dataset or path.suffix == ".h5" or h5py.is_hdf5(path)):
         return Dataset(path)
     assert benchmark.dataset
+    if path and benchmark.dataset == "recordings" and path.is_dir():
+        inside = [each for each in path.iterdir() if not each.name.startswith((".", "__MACOSX"))]
+        if len(inside) == 1 and inside[0].is_dir():  # unpacking adds such a folder, and a pair needs two domains
+            return _opened(benchmark, inside[0], folder)
     prepared = folder / f"{path.resolve().stem if path else benchmark.dataset}.h5"
     return data_prep.prepare(benchmark.dataset, path, prepared, force=True, **benchmark.prepare)
 

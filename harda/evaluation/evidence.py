@@ -44,7 +44,7 @@ def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mappin
     answers = {"truth": lambda rows: shown_as(classes.get_indexer(labels[rows]))} if predictions else {}
     answers["adapted"] = lambda rows: shown_as(model.predict_proba(windows.select(rows)).argmax(axis=1))
     answers["source only"] = lambda rows: shown_as(source_only.predict_proba(windows.select(rows)).argmax(axis=1))
-    panels, recordings = strips.panels(dataset, task.target, split, answers)
+    panels, stretches = strips.panels(dataset, task.target, split, answers)
     groups = shown_as(np.arange(len(classes)))
     return {
         "title": f"{', '.join(task.sources)} → {task.target}",
@@ -55,7 +55,7 @@ def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mappin
         "confidence": dict(zip(_CONFIDENCE, np.diff(at_least, prepend=0), strict=True)),
         "features": _feature_plots(task, model, source_only),
         "panels": panels,
-        "recordings": recordings,
+        "stretches": stretches,
     }
 
 

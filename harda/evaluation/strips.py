@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import numpy as np
 
 from harda.data.recording import Split
 from harda.data.store import Dataset
 
-MOST_RECORDINGS = 8
-_MOST_WINDOWS = 500  # of one recording, which is about as many as a strip has pixels
+_MOST_PANELS = 8
+_LONGEST_GAP = 30  # strides; after a longer one, a recording goes on in another panel
+_MOST_WINDOWS = 500  # of one panel, which is about as many as a strip has pixels
 _MOST_TICKS = 6
 _ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
 _DAY = 86400
@@ -19,7 +21,7 @@ Bouts = dict[int, list[tuple[float, float]]]  # for each class, where each of it
 
 @dataclass(frozen=True)
 class Panel:
-    """One recording. Places and lengths are shares of its width."""
+    """One stretch of a recording. Places and lengths are shares of its width."""
 
     name: str
     ticks: list[tuple[float, str]]
@@ -29,7 +31,7 @@ class Panel:
 def panels(
     dataset: Dataset, domain: str, split: Split, answers: Mapping[str, Callable[[np.ndarray], np.ndarray]]
 ) -> tuple[list[Panel], int]:
-    """A few recordings from all over, and how many there are. Each of `answers` gives the classes of some rows.
+    """A few stretches from all over, and how many there are. Each of `answers` gives the classes of some rows.
 
     Ready-made windows have no time, so they stand in one panel, by their number.
     """
@@ -38,21 +40,26 @@ def panels(
         times, stride = dataset.times(domain, split), spec.stride / spec.rate_hz
         # A window speaks for the stride around its middle.
         begins = times["seconds"].to_numpy() + (spec.samples / spec.rate_hz - stride) / 2
-        recordings = list(times.groupby("recording", sort=False).indices.items())
+        stretches = []
+        for name, rows in times.groupby("recording", sort=False).indices.items():
+            rows = rows[np.argsort(begins[rows], kind="stable")]
+            gaps = np.flatnonzero(np.diff(begins[rows]) > _LONGEST_GAP * stride)
+            short = "/".join(PurePath(name).parts[-2:])  # a whole path may be private
+            stretches += [(short, part) for part in np.split(rows, gaps + 1)]
     else:
         begins, stride = np.arange(len(dataset.index(domain, split))), 1
-        recordings = [("", begins)]
+        stretches = [("", begins)]
     drawn = []
-    for place in np.linspace(0, len(recordings) - 1, min(len(recordings), MOST_RECORDINGS)).astype(int):
-        name, rows = recordings[place]
+    for place in np.linspace(0, len(stretches) - 1, min(len(stretches), _MOST_PANELS)).astype(int):
+        name, rows = stretches[place]
         every = len(rows) // _MOST_WINDOWS + 1
-        rows = rows[np.argsort(begins[rows], kind="stable")][::every]
+        rows = rows[::every]
         first, last = begins[rows[0]], begins[rows[-1]] + every * stride
         places, width = (begins[rows] - first) / (last - first), every * stride / (last - first)
         ticks = _clock_ticks(first, last) if name else [(0.0, "1"), (1.0, str(len(begins)))]
         strips = {title: _bouts(classes_of(rows), places, width) for title, classes_of in answers.items()}
         drawn.append(Panel(name, ticks, strips))
-    return drawn, len(recordings)
+    return drawn, len(stretches)
 
 
 def _bouts(codes: np.ndarray, places: np.ndarray, width: float) -> Bouts:

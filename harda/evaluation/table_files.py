@@ -61,8 +61,7 @@ def rank_grid(ranking: Ranking) -> Grid:
         if row.Index == ranking.reference:
             against = [""] * 6 + ["reference"]
         else:
-            ahead = row.rank < ranking.table.loc[ranking.reference, "rank"]
-            verdict = "cannot tell" if row.corrected_p >= LEVEL else "better" if ahead else "worse"
+            verdict = "cannot tell" if row.corrected_p >= LEVEL else "better" if row.wins > row.losses else "worse"
             counts = map(str, (row.wins, row.ties, row.losses))
             against = [f"{row.difference:+.3f}", *counts, _chance(row.p), _chance(row.corrected_p), verdict]
         grid.append([row.Index, f"{row.rank:.2f}", *against])

@@ -20,7 +20,7 @@ _CODES = "0072b2 e69f00 009e73 cc79a7 56b4e9 d55e00 f0e442 332288 999933 882255"
 _CODES += " 44eebb aa44cc 117733 661100 ffb0a0 1c2430 aaee44 ee2255 b0a0ff a67c52"
 COLOURS = [f"#{code}" for code in _CODES.split()]
 NULL_COLOUR, OTHERS_COLOUR = "#cfd5dc", "#7d8794"
-_PAGES.globals |= {"version": __version__, "colours": COLOURS}
+_PAGES.globals |= {"version": __version__, "colours": COLOURS, "domain_colours": ("#46505c", "#ff3fa4")}
 _PAGES.filters |= {"figure": "{:.3f}".format, "signed": "{:+.3f}".format, "percent": "{:.0%}".format}
 
 

@@ -151,13 +151,14 @@ def test_a_mix_changes_what_is_adapted_to_and_not_what_is_scored(store, arrays, 
 
 
 def test_a_dask_cluster_gives_the_same_table(dataset, harda):
-    write('"iimt", "dann"')
+    write('"iimt", { method = "own.py:Plain", tune.learning_rate = [0.001, 0.01] }')
     harda("benchmark mine/table.toml --out here")
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         harda(f"benchmark mine/table.toml --out there --cluster {cluster.scheduler_address}")
         with Client(cluster) as client:
             assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
-    assert Path("there/table.csv").read_text() == Path("here/table.csv").read_text()
+    for name in ("table.csv", "tuning.csv"):
+        assert Path("there", name).read_text() == Path("here", name).read_text()
 
 
 def test_local_processes_give_the_same_cells_and_outlive_a_dead_worker(dataset, harda, monkeypatch):
@@ -190,3 +191,13 @@ def test_every_preset_is_valid_and_the_papers_pin_its_recipe(name):
 
 def test_the_embedded_set_needs_no_preparing(harda):
     assert "right→left" in harda("benchmark watch --seeds 1 --steps 2 --methods dann").out
+
+
+def test_recordings_are_found_inside_the_folder_that_unpacking_adds(harda):
+    for name in ("anna", "ben"):
+        Path("unpacked/set", name).mkdir(parents=True)
+        signal = np.random.default_rng(0).normal([0, 0, 1], 0.1, (2000, 3))
+        table = pd.DataFrame(signal, np.arange(2000) / 20, ["ax", "ay", "az"]).assign(label=np.repeat(["a", "b"], 1000))
+        table.to_csv(f"unpacked/set/{name}/session.csv", index_label="time")
+    Path("mine.toml").write_text("dataset = 'recordings'\nseeds = 1\npairs = ['anna>ben']\nmethods = ['source-only']")
+    assert "anna→ben" in harda("benchmark mine.toml --steps 2 --data unpacked").out

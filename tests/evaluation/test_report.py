@@ -55,15 +55,15 @@ def test_the_report_stays_small_with_hundreds_of_classes_and_no_colour_serves_tw
 
 
 def test_the_strips_have_the_recordings_own_times():
-    """Ten minutes at 10 Hz, in which the second activity begins at 5:00 and nothing is recorded from 6:00 to 8:00."""
-    labels = (np.arange(4800) >= 3000).astype(int)
+    """Ten minutes at 10 Hz. The second activity begins at 5:00 and nothing is recorded from 6:00 to 6:30."""
+    labels = (np.arange(5700) >= 3000).astype(int)
     recording = Recording(
         "monday",
-        np.zeros((4800, 1), np.float32),
+        np.zeros((5700, 1), np.float32),
         rate_hz=10,
         labels=labels,
         classes=("a", "b"),
-        stretches={0: 0, 3600: 480},
+        stretches={0: 0, 3600: 390},
     )
     preset = DatasetPreset(window_seconds=2, stride_seconds=2)
     write_dataset(Path("set.h5"), "own", Prepared(preset, [Part(recording, "ben", "test")]))
@@ -71,4 +71,4 @@ def test_the_strips_have_the_recordings_own_times():
     (panel,), _ = panels(Dataset("set.h5"), "ben", "test", {"truth": truth.take})
     assert panel.ticks[::2] == [(0, "0:00"), (0.4, "4:00"), (0.8, "8:00")]
     np.testing.assert_allclose(panel.strips["truth"][0], [(0, 0.5)])
-    np.testing.assert_allclose(panel.strips["truth"][1], [(0.5, 0.1), (0.8, 0.2)])
+    np.testing.assert_allclose(panel.strips["truth"][1], [(0.5, 0.1), (0.65, 0.35)])
