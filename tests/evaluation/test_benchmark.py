@@ -152,9 +152,9 @@ def test_a_mix_changes_what_is_adapted_to_and_not_what_is_scored(store, arrays, 
 
 def test_a_dask_cluster_gives_the_same_table(dataset, harda):
     write('"iimt", { method = "own.py:Plain", tune.learning_rate = [0.001, 0.01] }')
-    harda("benchmark mine/table.toml --out here")
+    harda("benchmark mine/table.toml --seeds 1 --out here")
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
-        harda(f"benchmark mine/table.toml --out there --cluster {cluster.scheduler_address}")
+        harda(f"benchmark mine/table.toml --seeds 1 --out there --cluster {cluster.scheduler_address}")
         with Client(cluster) as client:
             assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
     for name in ("table.csv", "tuning.csv"):

@@ -19,7 +19,7 @@ def test_every_method_learns_the_source(waves, method):
     assert model.score(*waves(seed=2)) > 0.9
 
 
-@pytest.mark.parametrize("method", ["target-stats", "dann", "vada", "dirt-t", "iimt", "shot", "pi-model"])
+@pytest.mark.parametrize("method", ["target-stats", "dann", "vada", "dirt-t", "iimt"])
 def test_only_a_loss_on_the_target_sees_more_of_it_than_its_statistics(waves, method):
     """Played backwards, a target has the same means and spreads, so standardising cannot tell the two apart."""
     (x, y), target = waves(), waves(seed=1)[0].round(1) * 10

@@ -137,9 +137,10 @@ def test_a_rival_draws_nothing_from_torchs_generator(method):
 @pytest.mark.parametrize("method", RIVALS)
 def test_a_rival_follows_the_source_stage_of_the_default_recipe(waves, method):
     model = Adapter(method, steps=40, options={"members": 1}).fit(*waves(), X_target=waves(seed=1)[0])
-    *_, on_source, own = model.training_["losses"][0]
-    assert (on_source.keys(), own["step"]) == ({"step", "source"}, 50)
-    assert len(own) > 2
+    terms = [entry.keys() - {"step", "source"} for entry in model.training_["losses"][0]]
+    assert not any(terms[:4])  # an entry for every ten steps
+    assert all(terms[4:])
+    assert terms[4]
     assert model.score(*waves(seed=2)) > 0.55  # a third is chance, and the training is short
 
 
