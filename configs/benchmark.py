@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
 
 from harda.configs import PRESETS, check, merged, read_toml
-from harda.configs.schema import Names, Settings, Strict
+from harda.configs.schema import LabelCount, Names, Settings, Strict
 from harda.errors import HardaError
 
 MAJORITY, FOREST, ORACLE, SOURCE_ONLY = "majority", "forest", "oracle", "source-only"
@@ -50,6 +50,7 @@ class Pair(Strict):
     source: Names
     target: str
     metric: Metric | None = None  # in place of the benchmark's
+    of_all: bool = False  # the sources are all the other domains, and a table need not list them
     settings: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
 
     @model_validator(mode="before")
@@ -62,7 +63,7 @@ class Pair(Strict):
         return dict(zip(("source", "target"), map(str.strip, value.split(">")), strict=True))
 
     def __str__(self) -> str:
-        return f"{','.join(self.source)}>{self.target}"
+        return f"{'others' if self.of_all else ','.join(self.source)}>{self.target}"
 
     def __hash__(self) -> int:
         return hash(str(self))
@@ -111,6 +112,7 @@ class Benchmark(Strict):
     choose_by: Rules = Field(("source",), min_length=1)  # a tuned row has a line for each
     against: str | None = None  # the row that the others are tested against
     target_mix: TargetMix | None = None  # in place of the target's train windows as they are
+    target_labels: LabelCount | None = None  # handed to every row that adapts
     published: tuple[Published, ...] = ()
 
     @model_validator(mode="after")

@@ -17,6 +17,8 @@ from pydantic import (
     model_validator,
 )
 
+from harda.errors import HardaError
+
 Modality = Literal["imu", "csi", "image"]
 
 
@@ -82,12 +84,37 @@ class Settings(Strict):
         return self.model_extra or {}
 
 
-class RunSettings(Settings):
+LabelCount = PositiveInt | Literal["all"]  # of each class, how many of the target's train windows give their labels
+
+
+def check_label_count(text: str | None) -> LabelCount | None:
+    """The option `--target-labels`. 0 hands over none."""
+    if text is None:
+        return None
+    if text.lower() != "all" and not (text.isdecimal() and len(text) < 10):
+        raise HardaError(f"--target-labels {text} is not valid. Give a number of windows for each class, or all.")
+    return "all" if text.lower() == "all" else int(text) or None
+
+
+class SourceSettings(Settings):
     """A run's `config.toml`: the settings and the data they were used on."""
 
     data: str | None = None
     source: Names
+
+
+class TrainSettings(SourceSettings):
+    """Of `harda train`."""
+
+    method: str = "source-only"
+    folds: Literal[0] | Annotated[int, Field(ge=2)] = 3  # of sources, each held out once
+
+
+class RunSettings(SourceSettings):
+    """Of `harda adapt`."""
+
     target: str
+    target_labels: LabelCount | None = None
 
 
 class DatasetPreset(Strict):

@@ -1,7 +1,8 @@
-"""harda's public face: a scikit-learn classifier that adapts to an unlabelled target."""
+"""harda's public face: a scikit-learn classifier that adapts to a target with few labels or none."""
 
 import copy
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -10,10 +11,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from harda.arrays import given_labels, source_of, target_windows, windows_like
 from harda.configs import check
 from harda.configs.schema import Settings
-from harda.data.store import check_class_count
-from harda.data.validation import check_labels, check_windows
+from harda.data.validation import check_windows
 from harda.data.windows import WindowArray, WindowSpec, follows
 from harda.errors import HardaError
 from harda.files import refuse_existing
@@ -24,22 +25,23 @@ from harda.inference.profile import Profile
 from harda.inference.saved import ModelInfo, load_model, save_model
 from harda.inference.smoothing import Smoother, count_transitions
 from harda.inference.stream import Stream
-from harda.inference.timeline import Timeline, make_timeline
+from harda.inference.timeline import Timeline, labels_of, make_timeline
 from harda.methods import Method, find_method, with_options
 from harda.models import BACKBONES, find_backbone
 from harda.models.network import Backbone
 from harda.parameters import SIGNAL_FACTS, parameters_of, settings_of, with_option
 from harda.report.run import write_report
-from harda.training import runner, shrinking
-from harda.training.domains import Job, Source, Target
+from harda.training import runner, shrinking, teaching
+from harda.training.domains import Job, Target
 from harda.training.plan import Plan, shipped_plan, statistics_plan, training_plan
+from harda.training.target.intake import suggestions
 from harda.training.target.lessons import plan_lessons
 
 _CALIBRATION_STEPS = 60
 
 
 class Adapter(ClassifierMixin, BaseEstimator):
-    """Classifies windows of shape (windows, channels, time) from a domain that has no labels.
+    """Classifies windows of shape (windows, channels, time) from a domain that has few labels or none.
 
     Parameters
     ----------
@@ -57,14 +59,14 @@ class Adapter(ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
-    classes_ : the source's labels, sorted, in the order of `predict_proba`'s columns.
+    classes_ : the source's labels and any that only `y_target` has, sorted, in the order of `predict_proba`'s columns.
     settings_ : every setting, with the defaults that were chosen.
     spec_ : the shape of a window, and what is known of its signal.
     training_ : steps, seconds, what the recipe chose, and the loss terms over time.
     """
 
-    # With metadata routing on, a Pipeline hands X_target over without a call to set_fit_request.
-    __metadata_request__fit: ClassVar = {"X_target": True}
+    # With metadata routing on, a Pipeline hands these over without a call to set_fit_request.
+    __metadata_request__fit: ClassVar = {"X_target": True, "y_target": True}
 
     def __init__(
         self,
@@ -122,19 +124,25 @@ class Adapter(ClassifierMixin, BaseEstimator):
         domains: Any = None,
         checkpoints: str | Path | None = None,
         *,
+        y_target: Any = None,
         shared: runner.Shared | None = None,
     ) -> Self:
         """Learn from the labelled windows `X` and the unlabelled `X_target`; without those, from the source only.
 
-        A window whose label is "" is left out. `domains` names each window's source where there are several, so that
-        each is standardised by itself. With `checkpoints`, state is saved in that folder as training goes, and a later
-        call goes on from it. Fits that are given one dict as `shared` train only once what they have in common.
+        `y_target` has a label for each window of `X_target`, or "" or None for most of them.
+        A window of `X` whose label is "" is left out. `domains` names each window's source where there are several, so
+        that each is standardised by itself. With `checkpoints`, state is saved in that folder as training goes, and a
+        later call goes on from it. Fits that are given one dict as `shared` train only once what they have in common.
         """
         windows = check_windows(X, "X", channels=self.channels, images=self.modality == "image")
         facts = {name: getattr(self, name) for name in SIGNAL_FACTS}
         spec = check(WindowSpec, {"shape": windows.shape[1:], **facts}, "Adapter")
-        classes, source = _source(windows, y, domains)
-        target = None if X_target is None else Target(_check_target(X_target, spec))
+        classes, source = source_of(windows, y, domains)
+        target = None if X_target is None else Target(target_windows(X_target, spec))
+        if y_target is not None:  # so that a mistake is named before any training
+            if target is None:
+                raise HardaError("y_target labels the windows of X_target, so pass those too.")
+            given_labels(y_target, len(target.windows), classes.tolist())
 
         settings, method = settings_of(self.get_params(deep=False)), find_method(self.method)
         settings = with_options(settings, method)
@@ -159,6 +167,8 @@ class Adapter(ClassifierMixin, BaseEstimator):
             profile=Profile.of(job.target.windows if job.target else source.windows),
             transitions=None if transitions is None else transitions.tolist(),
         )
+        if target and y_target is not None:
+            vars(self).update(vars(self.with_target_labels(target.windows, y_target)))
         return self
 
     @property
@@ -179,28 +189,40 @@ class Adapter(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any, smooth: bool = False) -> np.ndarray:
         """(windows, classes), in the order of `classes_`. To `smooth` over time, the windows must be in its order."""
-        check_is_fitted(self)
-        windows = _check_like(X, "X", self.spec_)
-        probabilities = self.model_.probabilities(windows)
-        return self._smoother().smooth(probabilities, follows(windows, self.spec_.stride)) if smooth else probabilities
+        return self._answers(X, smooth)[0]
 
-    def predict(self, X: Any, smooth: bool = False) -> np.ndarray:
-        best = self.predict_proba(X, smooth).argmax(axis=1)
-        return self.classes_[best]
+    def predict(self, X: Any, smooth: bool = False, *, unknown: bool = False) -> np.ndarray:
+        """With `unknown`, a window whose novelty is over 0.5 is called "unknown"."""
+        probabilities, novelty = self._answers(X, smooth)
+        return labels_of(self.info_.classes, probabilities, novelty if unknown else None)
+
+    def novelty(self, X: Any) -> np.ndarray:
+        """(windows,), from 0 to 1: higher is less like every class that the model knows."""
+        return self._answers(X, smooth=False)[1]
+
+    def _answers(self, X: Any, smooth: bool) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        windows = windows_like(X, "X", self.spec_)
+        probabilities, novelty = self.model_.answers(windows)
+        if smooth:
+            probabilities = self._smoother().smooth(probabilities, follows(windows, self.spec_.stride))
+        return probabilities, novelty
 
     def _smoother(self) -> Smoother:
         if self.info_.transitions is None:
             raise HardaError(
                 "This model cannot smooth: its source's windows had no order in time. Train it with a stride."
             )
-        return Smoother(np.array(self.info_.transitions))
+        return Smoother(np.array(self.info_.transitions), calibrated=self.model_.sharpening is not None)
 
-    def timeline(self, recording: str | Path | pd.DataFrame, smooth: bool = False, **options: Any) -> Timeline:
+    def timeline(
+        self, recording: str | Path | pd.DataFrame, smooth: bool = False, *, unknown: bool = False, **options: Any
+    ) -> Timeline:
         """Label a raw recording, or a folder of them. The options are those of `harda.read_recording`."""
         check_is_fitted(self)
         warnings: list[str] = []
         recordings = read_for_model(recording, self.info_, options, warnings)
-        return make_timeline(recordings, self.info_, lambda windows: self.predict_proba(windows, smooth), warnings)
+        return make_timeline(recordings, self.info_, lambda windows: self._answers(windows, smooth), warnings, unknown)
 
     def stream(
         self,
@@ -210,13 +232,15 @@ class Adapter(ClassifierMixin, BaseEstimator):
         *,
         units: Mapping[str, str] | None = None,
         input_rate: float | None = None,
+        unknown: bool = False,
     ) -> Stream:
         """For live samples. Smoothing uses only the past; `max_gap` is the longest loss to bridge, in seconds.
 
         `units`, such as {"acc": "m/s2"}, and `input_rate` in Hz describe a device that differs from the model's.
         """
         check_is_fitted(self)
-        return Stream(self.model_, self.info_, self._smoother() if smooth else None, stride, max_gap, units, input_rate)
+        smoother = self._smoother() if smooth else None
+        return Stream(self.model_, self.info_, smoother, stride, max_gap, units, input_rate, unknown)
 
     def export(self, path: str | Path, *, force: bool = False, prefix: str = "harda") -> float | None:
         """Write the model, from raw windows to `predict_proba`, and return how far what was written differs from it.
@@ -235,12 +259,41 @@ class Adapter(ClassifierMixin, BaseEstimator):
 
         return export_onnx(path, self.model_, self.info_)
 
-    def calibrate(self, X_target: Any, steps: int | None = None) -> Self:
-        """A copy of this model, adapted to unlabelled windows without the source, as far as they make that safe."""
+    def calibrate(self, X_target: Any, steps: int | None = None, *, y_target: Any = None) -> Self:
+        """A copy of this model, adapted to these windows without the source, as far as they make that safe.
+
+        `y_target` has a label for each window, or "" or None.
+        """
         check_is_fitted(self)
         changes = {"steps": steps or _CALIBRATION_STEPS, "device": str(self.device)}
         plan = shipped_plan("calibrate", self.model_, self.info_.members, self.settings_.model_copy(update=changes))
-        return self._after(plan, X_target)
+        calibrated = self._after(plan, X_target)
+        return calibrated if y_target is None else calibrated.with_target_labels(X_target, y_target, steps)
+
+    def with_target_labels(self, X_target: Any, y_target: Any, steps: int | None = None) -> Self:
+        """A copy of this model that has learned from given labels. It is the last step of `fit` and `calibrate`."""
+        check_is_fitted(self)
+        windows, taught = target_windows(X_target, self.spec_), copy.copy(self)
+        classes, labels = given_labels(y_target, len(windows), self.info_.classes)
+        if labels.max() >= 0:
+            taught.model_, taught.info_, taught.training_ = teaching.taught(
+                self.model_,
+                self.info_,
+                self.training_,
+                Target(windows, labels),
+                classes,
+                steps,
+                str(self.device),
+                self.verbose,
+            )
+        return taught
+
+    def suggest(self, X_target: Any, count: int = 20) -> np.ndarray:
+        """The rows of the `count` windows that are most worth a label, the best first. No two of them overlap."""
+        check_is_fitted(self)
+        if not (isinstance(count, Integral) and count >= 1):
+            raise HardaError(f"count is {count!r}. Ask for one window or more.")
+        return suggestions(self.model_, self._job_on(target_windows(X_target, self.spec_)), count)
 
     def shrink(
         self, X_target: Any, X_source: Any = None, *, steps: int | None = None, accept_loss: bool = False
@@ -253,8 +306,8 @@ class Adapter(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         if len(self.spec_.shape) != 2:
             raise HardaError("Only a model of time series can be shrunk, and this one takes images.")
-        source = None if X_source is None else _check_like(X_source, "X_source", self.spec_)
-        job = self._job_on(windows := _check_target(X_target, self.spec_))
+        source = None if X_source is None else windows_like(X_source, "X_source", self.spec_)
+        job = self._job_on(windows := target_windows(X_target, self.spec_))
         lessons = plan_lessons(self.model_, job, source, accept_loss, self.training_.get("target"))
         plan = shrinking.student_plan(lessons, self.settings_, steps)
         trained = shrinking.judged(runner.run(plan, job, verbose=self.verbose), lessons)
@@ -280,7 +333,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
 
     def _after(self, plan: Plan, X_target: Any) -> Self:
         """A copy that has been through a plan with no source."""
-        windows, changed = _check_target(X_target, self.spec_), copy.copy(self)
+        windows, changed = target_windows(X_target, self.spec_), copy.copy(self)
         trained = runner.run(plan, self._job_on(windows), verbose=self.verbose)
         changed.model_, changed.training_ = trained.model, trained.summary
         if trained.changed:
@@ -320,28 +373,3 @@ def load(run: str | Path, backbone: str | Backbone | None = None) -> Adapter:
     adapter.model_, adapter.info_ = model, info
     adapter.training_ = {key: value for key, value in metrics.items() if key not in folder.OF_A_TEST}
     return adapter
-
-
-def _check_like(X: Any, name: str, spec: WindowSpec) -> WindowArray:
-    return check_windows(X, name, spec.shape, images=spec.modality == "image")
-
-
-def _check_target(X_target: Any, spec: WindowSpec) -> WindowArray:
-    windows = _check_like(X_target, "X_target", spec)
-    if len(windows) < 2:
-        raise HardaError("The target has a single window. Adapting needs more: a few minutes of its activities.")
-    return windows
-
-
-def _source(windows: WindowArray, y: Any, domains: Any) -> tuple[np.ndarray, Source]:
-    """The classes, sorted, and the windows that have one."""
-    names = check_labels(y, "y", len(windows))
-    origins = np.zeros(len(windows), int) if domains is None else check_labels(domains, "domains", len(windows))
-    if len(rows := np.flatnonzero(names != "")) < len(names):
-        windows = windows[rows] if isinstance(windows, np.ndarray) else windows.select(rows)
-    classes, labels = np.unique(names[rows], return_inverse=True)
-    if len(classes) < 2:
-        has = f"only the class {classes.tolist()[0]!r}" if len(classes) else "no labels"
-        raise HardaError(f"The source has {has}. Training needs two classes or more.")
-    check_class_count(len(classes), "y")
-    return classes, Source(windows, labels, np.unique(origins[rows], return_inverse=True)[1])

@@ -10,12 +10,12 @@ import sys
 import typer
 
 from harda import __version__
-from harda.cli import benchmark, data, inference, shrink, training
+from harda.cli import benchmark, data, inference, shrink, training, wearer
 from harda.errors import HardaError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-_MAKING = (training.demo, data.prepare, data.inspect, training.adapt, training.evaluate)
-_USING = (inference.predict, inference.calibrate, shrink.shrink, inference.export)
+_MAKING = (training.demo, data.prepare, data.inspect, training.train, training.adapt, training.evaluate)
+_USING = (inference.predict, wearer.suggest, wearer.calibrate, shrink.shrink, inference.export)
 for command in (*_MAKING, *_USING, benchmark.benchmark):
     app.command()(command)
 

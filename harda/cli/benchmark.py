@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from harda.cli.output import print_table
+from harda.cli.run_options import TargetLabels
 from harda.errors import HardaError
 from harda.files import head
 
@@ -35,16 +36,27 @@ def benchmark(
         str | None,
         Option(help="idle: four fifths of the target is its stillest class. half: it lacks every other class."),
     ] = None,
+    target_labels: TargetLabels = None,
+    pairs: Annotated[
+        str | None, Option(help="leave-one-out: each domain is the target of all the others. NAME may be a data set.")
+    ] = None,
     jobs: Annotated[int, Option(min=1, help="Cells at a time; they share the cores.")] = 1,
     cluster: Annotated[str | None, Option(help="The address of a Dask scheduler to run the cells.")] = None,
     out: Annotated[Path | None, Option(help="Finished cells in it are skipped.  [default: results/NAME]")] = None,
 ) -> None:
     """Run pairs x methods x seeds, and write the table, its ranks and tests, and its figures."""
+    from harda.cli.leave_one_out import LEAVE_ONE_OUT, leaving_one_out, open_benchmark
     from harda.configs.benchmark import find_benchmark
+    from harda.configs.schema import check_label_count
 
-    preset, origin = find_benchmark(name)
-    preset = preset.with_rows(methods).with_steps(steps).with_values(seeds=seeds, target_mix=target_mix)
-    out = out or Path("results", f"{origin.stem}-{target_mix}" if target_mix else origin.stem)
+    if pairs not in (None, LEAVE_ONE_OUT):
+        raise HardaError(f"--pairs takes only {LEAVE_ONE_OUT}. Give other pairs in a TOML file.")
+    preset, origin, data = open_benchmark(name, data) if pairs else (*find_benchmark(name), data)
+    count = check_label_count(target_labels)
+    preset = (
+        preset.with_rows(methods).with_steps(steps).with_values(seeds=seeds, target_mix=target_mix, target_labels=count)
+    )
+    out = out or Path("results", "-".join(filter(None, [origin.stem, pairs, target_mix, count and f"{count}-labels"])))
     _refuse_foreign(out)
 
     from harda.cli.benchmark_data import datasets_for
@@ -55,6 +67,7 @@ def benchmark(
 
     with locked(out):
         datasets = datasets_for(preset, data or (), out / "cells")
+        preset = leaving_one_out(preset, datasets) if pairs else preset
         (out / "cells").mkdir(parents=True, exist_ok=True)
         results = run_benchmark(preset, origin, datasets, out, jobs, cluster, verbose=True)
         tables = tabulate(results)

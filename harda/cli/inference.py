@@ -2,18 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from harda.cli.output import print_table
 from harda.cli.reading import with_reading_options
-from harda.cli.training import OwnBackbone
-from harda.errors import HardaError
-
-if TYPE_CHECKING:
-    from harda.adapter import Adapter
-    from harda.data.windows import Windows
+from harda.cli.run_options import OwnBackbone
 
 Run = Annotated[Path, Argument(help="A run folder, or its model.safetensors.")]
 Recordings = Annotated[Path, Argument(help="A raw recording, or a folder of them.")]
@@ -28,22 +23,24 @@ def predict(
     out: Annotated[Path | None, Option(help="A CSV file.  [default: standard output]")] = None,
     segments: Annotated[bool, Option("--segments", help="Merge neighbouring windows of one activity.")] = False,
     smooth: Annotated[bool, Option("--smooth", help="Smooth the predictions over time.")] = False,
+    unknown: Annotated[bool, Option("--unknown", help="Call a window unknown if its novelty is over 0.5.")] = False,
     channels: Channels = None,
     backbone: OwnBackbone = None,
     force: Force = False,
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Label raw recordings: start, end, label and confidence, and the time spent in each activity."""
+    """Label raw recordings: start, end, label, confidence and novelty, and the time spent in each activity."""
     from harda.files import refuse_existing, spreadsheet_text, write_whole
 
     if out:
         refuse_existing(out, force, path, *run_files(run, backbone), begins=b"start,end,label,confidence")
     from harda.adapter import load
 
-    timeline = load(run, backbone).timeline(path, smooth, **reading, **({"channels": channels} if channels else {}))
+    options = reading | ({"channels": channels} if channels else {})
+    timeline = load(run, backbone).timeline(path, smooth, unknown=unknown, **options)
     table = timeline.segments if segments else timeline.windows
-    text = spreadsheet_text(table.round({"start": 3, "end": 3, "confidence": 4}))
+    text = spreadsheet_text(table.round({"start": 3, "end": 3, "confidence": 4, "novelty": 4}))
     if out:
         write_whole(out, text)
         print(f"{out}: {len(table)} {'segments' if segments else 'windows'}\n")
@@ -53,7 +50,7 @@ def predict(
     seconds = timeline.seconds
     rows = [[label, _clock(value), f"{value / seconds.sum():.0%}"] for label, value in seconds.items()]
     print_table([["activity", "time", "share"], *rows], sys.stdout if out else sys.stderr)
-    _warn(timeline.warnings)
+    warn(timeline.warnings)
 
 
 def run_files(run: Path, backbone: str | None) -> list[Path]:
@@ -65,7 +62,7 @@ def run_files(run: Path, backbone: str | None) -> list[Path]:
     return [*(home / name for name in folder.FILES), *([] if run.is_dir() else [run]), *own_code]
 
 
-def _warn(warnings: list[str]) -> None:
+def warn(warnings: list[str]) -> None:
     for warning in warnings:
         print(f"Warning: {warning}", file=sys.stderr)
 
@@ -73,67 +70,6 @@ def _warn(warnings: list[str]) -> None:
 def _clock(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
-
-
-@with_reading_options
-def calibrate(
-    run: Run,
-    path: Annotated[Path, Argument(help="Unlabelled raw recordings of the new wearer, or a data set.")],
-    out: Annotated[Path, Option(help="The folder for the calibrated model.")],
-    target: Annotated[str | None, Option(help="In a data set: the domain whose train windows are used.")] = None,
-    steps: Annotated[int | None, Option(min=1, help="Of self-training.  [default: 60]")] = None,
-    channels: Channels = None,
-    backbone: OwnBackbone = None,
-    force: Force = False,
-    *,
-    reading: dict[str, Any],
-) -> None:
-    """Adapt a shipped model to a new wearer, with no labels and no source data."""
-    from harda.inference import folder
-
-    refuse_own_folder(run, out)
-    with folder.claimed(out, force, "Pass --force to replace it, or choose another --out."):
-        from harda.adapter import load
-        from harda.evaluation import runs
-
-        model = load(run, backbone).set_params(verbose=True)
-        windows = wearers_windows(model, path, target, reading | ({"channels": channels} if channels else {}))
-        calibrated = model.calibrate(windows, steps)
-        runs.save_calibrated(calibrated, model, run, out)
-    print(f"{out}: {' '.join(calibrated.training_['remarks'])}")
-
-
-def refuse_own_folder(run: Path, out: Path) -> None:
-    from harda.inference import folder
-
-    model_file = (run / folder.MODEL if run.is_dir() else run).resolve()
-    if out.is_dir() and any(home.exists() and out.samefile(home) for home in (run, model_file.parent)):
-        raise HardaError(f"{out} is the shipped model's own folder. Choose another --out.")
-
-
-def wearers_windows(model: "Adapter", path: Path, target: str | None, reading: dict[str, Any]) -> "Windows":
-    """All the windows of raw recordings, or the train windows of a data set's domain."""
-    import h5py
-
-    from harda.data.store import Dataset
-    from harda.data.windows import joined
-    from harda.evaluation import runs
-    from harda.inference.inputs import read_for_model, sound_windows
-
-    if h5py.is_hdf5(path):
-        dataset = Dataset(path)
-        if target is None and len(dataset.domains) > 1:
-            raise HardaError(f"{path} is a data set. Choose its domain with --target: {', '.join(dataset.domains)}.")
-        dataset = runs.fitting(model.spec_, dataset)
-        windows = dataset.windows(target or dataset.domains[0], "train")
-    else:
-        warnings: list[str] = []
-        recordings = read_for_model(path, model.info_, reading, warnings)
-        windows = joined([sound_windows(recording, model.info_, warnings)[0] for recording in recordings])
-        _warn([each for each in warnings if "harda calibrate" not in each])
-    if len(windows) < 2:
-        raise HardaError(f"{path} is too short: it gives {len(windows)} window(s). Record a minute of each activity.")
-    return windows
 
 
 def export(

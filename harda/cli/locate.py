@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from harda.data.recording import Split
 from harda.data.store import Dataset
 from harda.errors import HardaError
 from harda.inference.folder import CHECKPOINTS, CONFIG, InUse, claimed, is_empty, locked
@@ -43,7 +44,8 @@ def find_dataset(domains: Sequence[str]) -> Dataset:
     matches = [dataset for dataset in datasets if set(domains) <= set(dataset.domains)]
     wanted = " and ".join(domains)
     if len(matches) > 1:
-        raise HardaError(f"{', '.join(str(each.path) for each in matches)} all have {wanted}. Choose one with --data.")
+        why = f"all have {wanted}" if domains else "are all data sets"
+        raise HardaError(f"{', '.join(str(each.path) for each in matches)} {why}. Choose one with --data.")
     if matches:
         return matches[0]
     if not datasets and not faults:
@@ -52,8 +54,12 @@ def find_dataset(domains: Sequence[str]) -> Dataset:
     raise HardaError(f"No data set in {DATA}/ has the domains {wanted}. {' '.join(present + faults)}")
 
 
-def run_name(sources: Sequence[str], target: str) -> str:
-    return re.sub(r"[^\w+-]", "_", f"{'+'.join(sources)[:80]}-to-{target[:80]}")
+def labelled_domains(dataset: Dataset, split: Split) -> list[str]:
+    return [name for name in dataset.domains if (dataset.labels(name, split) != "").any()]
+
+
+def run_name(sources: Sequence[str], target: str | None) -> str:
+    return re.sub(r"[^\w+-]", "_", "+".join(sources)[:80] + (f"-to-{target[:80]}" if target else ""))
 
 
 @contextmanager

@@ -59,15 +59,34 @@ def print_run(run: "Run", as_json: bool) -> None:
     print(f"{run.folder}: {settings.method}, {settings.backbone}, recipe {settings.recipe}, {settings.steps} steps")
     for remark in run.metrics.get("remarks", ()):
         print(textwrap.fill(remark, _WIDTH))
+    if run.target is None:
+        _print_held_out(run.metrics.get("held_out"))
+        return
     if not scores:
         print(f"{run.target} has no test windows labelled with the source's classes, so there is no score.")
         _print_caveats(run.metrics)
         return
     print(f"Scores on {run.metrics['test_windows']} test windows of {run.target}:\n")
-    print_scores(scores, settings.method, run.metrics.get("baseline"))
+    print_scores(scores, settings.method, run.metrics.get("baseline"), run.model.info_.given_labels)
     if verdict := run.metrics.get("verdict"):
         print("", textwrap.fill(f"{verdict['headline']} {verdict['reason']}", _WIDTH), sep="\n")
     _print_caveats(run.metrics)
+
+
+def _print_held_out(held_out: dict[str, Any] | None) -> None:
+    from harda.evaluation.scores import shown_metrics
+
+    if not held_out:
+        print("There is no estimate of its score on a new person. That takes two sources or more, held out in turn.")
+        return
+    print(
+        f"What to expect on a new person, from {held_out['folds']} more models that each had some sources held out:\n"
+    )
+    rows = [*held_out["domains"].items(), ("mean", held_out["mean"]), ("majority class", held_out["majority"])]
+    columns = shown_metrics(held_out["domains"].values())
+    print_table(
+        [["held out", *columns.values()], *([name, *(f"{row[key]:.3f}" for key in columns)] for name, row in rows)]
+    )
 
 
 def _print_caveats(metrics: dict[str, Any]) -> None:
@@ -75,10 +94,10 @@ def _print_caveats(metrics: dict[str, Any]) -> None:
         print("", textwrap.fill(f"Warning: {caveat}", _WIDTH, break_long_words=False, break_on_hyphens=False), sep="\n")
 
 
-def print_scores(scores: dict[str, dict[str, float]], method: str, baseline: str | None) -> None:
+def print_scores(scores: dict[str, dict[str, float]], method: str, baseline: str | None, given_labels: int) -> None:
     from harda.evaluation.scores import shown_metrics, titles
 
-    names, metrics = titles(method, baseline), shown_metrics(scores.values())
+    names, metrics = titles(method, baseline, given_labels), shown_metrics(scores.values())
     rows = [[names[name], *(f"{row[metric]:.3f}" for metric in metrics)] for name, row in scores.items()]
     print_table([["model", *metrics.values()], *rows])
 
@@ -89,7 +108,10 @@ def print_facts(path: object, facts: dict[str, Any]) -> None:
     for key, value in facts.items():
         if key == "scores":
             print()
-            print_scores(value, facts["method"], facts.get("baseline"))
+            print_scores(value, facts["method"], facts.get("baseline"), facts.get("given_labels", {}).get("windows", 0))
+        elif key == "held_out":
+            print()
+            _print_held_out(value)
         elif key == "verdict":
             print("", textwrap.fill(f"{value['headline']} {value['reason']}", _WIDTH), sep="\n")
         elif key == "files":

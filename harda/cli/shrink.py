@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from harda.cli.inference import Channels, Force, Run, refuse_own_folder, wearers_windows
+from harda.cli.inference import Channels, Force, Run
 from harda.cli.reading import with_reading_options
-from harda.cli.training import OwnBackbone
+from harda.cli.run_options import OwnBackbone
+from harda.cli.wearer import refuse_own_folder, wearers_windows
 from harda.errors import HardaError
 
 if TYPE_CHECKING:

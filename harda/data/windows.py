@@ -95,7 +95,9 @@ def joined(parts: Sequence[Windows]) -> Windows:
     """The windows of several signals in memory, as one sequence."""
     offsets = np.cumsum([0, *(len(part.signal) for part in parts)])
     starts = np.concatenate([part.starts + offset for part, offset in zip(parts, offsets, strict=False)])
-    return Windows(np.concatenate([part.signal for part in parts]), starts, parts[0].window_shape)
+    own = [np.zeros(len(part), int) if part.stretches is None else part.stretches for part in parts]
+    stretches = np.concatenate([each + offset for each, offset in zip(own, offsets, strict=False)])
+    return Windows(np.concatenate([part.signal for part in parts]), starts, parts[0].window_shape, stretches)
 
 
 def follows(windows: WindowArray, stride: int | None) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 from harda import __version__
 from harda.adapter import Adapter
 from harda.configs.benchmark import FOREST, MAJORITY, ORACLE, SOURCE_ONLY, Pair, TargetMix
-from harda.configs.schema import Settings
+from harda.configs.schema import LabelCount, Settings
 from harda.data.store import Dataset
 from harda.data.windows import WindowArray, spread_sample
 from harda.errors import HardaError
@@ -28,7 +28,7 @@ from harda.training.runner import Shared
 from harda.training.statistics import adopt_statistics
 
 Scores = dict[str, float]
-SMOOTHED = "smoothed_"  # before a metric's name
+SMOOTHED, NO_LABELS = "smoothed_", "no_labels_"  # before a metric's name
 _MOST_ANSWERS = 1000
 
 
@@ -52,6 +52,7 @@ class Cell:
     mix: TargetMix | None = None
     modules: tuple[Module, ...] = ()  # the user's own code
     tuned: bool = False
+    labels: LabelCount | None = None  # of the target, that are handed over
 
     def __str__(self) -> str:
         return f"{self.row}, {self.pair}, seed {self.settings.seed}"
@@ -61,6 +62,8 @@ class Cell:
         """Named by a hash of all that decides the result, so that a finished cell is found again."""
         settings = self.settings.model_dump(exclude={"checkpoint_seconds"})
         facts = [__version__, self.inputs, str(self.pair), settings, self.mix]
+        if self.labels or self.pair.of_all:
+            facts += [self.labels, self.pair.source]
         if self.tuned:
             facts.append("tuned")
         return self.folder / f"{hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:20]}.json"
@@ -96,6 +99,10 @@ def run_cell(cell: Cell) -> Outcome:
     model = _model(cell, task, checkpoints)
     shutil.rmtree(checkpoints, ignore_errors=True)
     scores = score(test.labels, model.predict(test.windows), dataset.info.null_class)
+    if cell.labels:
+        without = {f"{NO_LABELS}{metric}": value for metric, value in scores.items()}
+        model = model.with_target_labels(_target(cell, task), task.given_labels(cell.labels, cell.mix))
+        scores = score(test.labels, model.predict(test.windows), dataset.info.null_class) | without
     scores |= {"steps": model.settings_.steps or 0, "seconds": model.training_["train_seconds"]}
     if cell.settings.recipe == "auto" and model.info_.transitions:
         over_time = score(test.labels, smoothed(model, dataset, task.target), dataset.info.null_class)

@@ -43,7 +43,9 @@ def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mappin
 
     answers = {"truth": lambda rows: shown_as(classes.get_indexer(labels[rows]))} if predictions else {}
     answers["adapted"] = lambda rows: shown_as(model.predict_proba(windows.select(rows)).argmax(axis=1))
-    answers["source only"] = lambda rows: shown_as(source_only.predict_proba(windows.select(rows)).argmax(axis=1))
+    answers["source only"] = lambda rows: shown_as(
+        classes.get_indexer(source_only.predict(windows.select(rows)).astype(str))
+    )
     panels, stretches = strips.panels(dataset, task.target, split, answers)
     groups = shown_as(np.arange(len(classes)))
     return {
@@ -77,7 +79,7 @@ def _scored(
     counts = {name: intervals.confusion(truth, codes[name], len(classes)) for name in ("adapted", "source_only")}
     few = len(classes) <= MOST_NAMED
     return {
-        "titles": titles(model.settings_.method),
+        "titles": titles(model.settings_.method, given_labels=model.info_.given_labels),
         "intervals": {name: intervals.interval(values, bout) for name, values in resampled.items()},
         "confusions": {name: (each.tolist(), _f1(each)) for name, each in counts.items()} if few else None,
         "weakest": None if few else _weakest(counts["adapted"], counts["source_only"], classes),

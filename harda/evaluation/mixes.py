@@ -16,16 +16,32 @@ def mixed(windows: Windows, labels: np.ndarray, mix: TargetMix, seed: int) -> Wi
         raise HardaError(f"The mix {mix!r} is made from the labels of the target's train windows, and it has none.")
     if mix == "half":
         return windows.select(np.flatnonzero(np.isin(labels, classes[::2])))
-    each = [windows.select(np.flatnonzero(labels == name)) for name in classes]
-    stillest = min(each, key=lambda own: _deviations(spread_sample(own)).mean())
-    return padded(windows, stillest, _IDLE_SHARE, seed)
+    return padded(windows, windows.select(np.flatnonzero(labels == stillest(windows, labels))), _IDLE_SHARE, seed)
+
+
+def mixed_labels(windows: Windows, labels: np.ndarray, given: np.ndarray, mix: TargetMix) -> np.ndarray:
+    """Those of the labels that are `given`, for the windows of `mixed`. The added windows have none."""
+    if mix == "half":
+        return given[np.isin(labels, np.unique(labels[labels != ""])[::2])]
+    added = _added(len(windows), np.count_nonzero(labels == stillest(windows, labels)), _IDLE_SHARE)
+    return np.concatenate([given, np.full(added, "")])
+
+
+def stillest(windows: Windows, labels: np.ndarray) -> str:
+    def deviation(name: str) -> float:
+        return _deviations(spread_sample(windows.select(np.flatnonzero(labels == name)))).mean()
+
+    return min(np.unique(labels[labels != ""]).tolist(), key=deviation)
+
+
+def _added(windows: int, own: int, share: float) -> int:
+    return max(round((windows - own) * share / (1 - share)) - own, 0)
 
 
 def padded(windows: Windows, own: Windows, share: float, seed: int) -> np.ndarray:
     """With more of the windows `own` at the end, until they are this share. Each is rolled in time and gets noise."""
     rng = np.random.default_rng(seed)
-    count = max(round((len(windows) - len(own)) * share / (1 - share)) - len(own), 0)
-    added = own[rng.integers(len(own), size=count)]
+    added = own[rng.integers(len(own), size=_added(len(windows), len(own), share))]
     for window in added:
         window[:] = np.roll(window, rng.integers(window.shape[-1]), axis=-1)
     added += _NOISE * _deviations(added) * rng.standard_normal(added.shape, np.float32)

@@ -1,7 +1,8 @@
-"""A run: adapt, train the baselines, score them all, and write the folder. And scoring a saved run again."""
+"""A run: train the model and its baselines, score them, and write the folder. And scoring a saved run again."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from harda.adapter import Adapter, load
 from harda.configs.benchmark import SOURCE_ONLY
-from harda.configs.schema import RunSettings
+from harda.configs.schema import RunSettings, SourceSettings, TrainSettings
 from harda.data.diagnosis import mistakes
 from harda.data.phase import cleaning_of
 from harda.data.store import Dataset
@@ -18,8 +19,10 @@ from harda.data.windows import WindowSpec
 from harda.errors import HardaError
 from harda.evaluation.caveats import caveats
 from harda.evaluation.evidence import gather
+from harda.evaluation.given import labels_alone
+from harda.evaluation.held_out import estimate
 from harda.evaluation.scores import score
-from harda.evaluation.task import Task, dataset_for, labelled, scored_bouts, smoothed
+from harda.evaluation.task import Task, adapter_for, check_sources, dataset_for, labelled, scored_bouts, smoothed
 from harda.evaluation.verdict import verdict
 from harda.files import NoRoom, write_whole
 from harda.inference import folder
@@ -34,8 +37,28 @@ from harda.training.runner import Shared
 class Run:
     folder: Path
     model: Adapter
-    target: str
+    target: str | None
     metrics: dict[str, Any]  # with `scores` and `test_windows` where the target has test labels
+
+
+def train(dataset: Dataset, settings: TrainSettings, run: Path, resume: bool = False, verbose: bool = False) -> Run:
+    """Train with no target into the folder `run`, and estimate the score on a new person where sources are several."""
+    dataset, sources = dataset_for(settings, dataset), tuple(dict.fromkeys(settings.source))
+    check_sources(dataset, sources)
+
+    def fit(name: object, own: tuple[str, ...]) -> Adapter:
+        if verbose and own != sources:
+            print(f"Holding out {', '.join(each for each in sources if each not in own)}.", file=sys.stderr)
+        adapter, source = adapter_for(dataset, settings).set_params(verbose=verbose), labelled(dataset, own, "train")
+        return adapter.fit(source.windows, source.labels, None, source.domains, run / folder.CHECKPOINTS / str(name))
+
+    with _unfinished(run, settings, resume):
+        model = fit("model", sources)
+        metrics = dict(model.training_)
+        if settings.folds and len(sources) > 1:
+            metrics["held_out"] = estimate(dataset, sources, settings.folds, fit)
+    _write(run, model, {}, settings, metrics)
+    return Run(run, model, None, metrics)
 
 
 def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = False, verbose: bool = False) -> Run:
@@ -43,31 +66,52 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
     dataset = dataset_for(settings, dataset)
     task = Task(dataset, settings.source, settings.target)
     checkpoints = run / folder.CHECKPOINTS
-    if not resume:
-        folder.remove_checkpoints(run)
-    folder.write_config(checkpoints, settings)
-
-    doubts = caveats(dataset, settings.source, settings.target)  # which also finds damaged test data before training
+    given = task.given_labels(settings.target_labels) if settings.target_labels else None
+    classes = [] if given is None else sorted({*task.source.labels.tolist(), *given.tolist()} - {""})
+    doubts = caveats(dataset, settings.source, settings.target, classes)  # it also finds damaged test data in time
     checks = mistakes(task.source.windows, task.target_windows, dataset.info.spec)
     for check in checks if verbose else ():
         print(f"Check your data. {check}", file=sys.stderr)
     shared: Shared = {}
-    try:
+    with _unfinished(run, settings, resume):
         model = task.fit(settings, checkpoints / "adapted", verbose, shared)
+    source_only, baselines = model, {}
+    if model.settings_.method != SOURCE_ONLY:
+        no_target = settings.model_copy(update={"method": SOURCE_ONLY})
+        source_only = task.fit(for_methods(no_target), checkpoints / "source_only", verbose, shared)
+    if given is not None:
+        baselines["no_labels"], model = model, model.with_target_labels(task.target_windows, given)
+        baselines |= labels_alone(task.adapter(settings).set_params(verbose=verbose), task.target_windows, given)
+    baselines |= {"source_only": source_only, "target_stats": source_only.with_target_statistics(task.target_windows)}
+    predictions = _predictions(dataset, settings.target, model, baselines)
+    metrics = model.training_ | {"checks": checks, "caveats": doubts} | _scores(dataset, settings.target, predictions)
+    _write(run, model, baselines, settings, metrics, gather(task, model, source_only, predictions))
+    return Run(run, model, settings.target, metrics)
+
+
+@contextmanager
+def _unfinished(run: Path, settings: SourceSettings, resume: bool) -> Iterator[None]:
+    """Begin the folder of checkpoints, from which a run that is stopped goes on."""
+    if not resume:
+        folder.remove_checkpoints(run)
+    folder.write_config(run / folder.CHECKPOINTS, settings)
+    try:
+        yield
     except HardaError as error:
         if not resume and not isinstance(error, NoRoom):  # the same settings would fail again
             folder.remove_checkpoints(run)
         raise
-    settled = settings.model_copy(update=dict(model.settings_))
-    source_only = model
-    if settled.method != SOURCE_ONLY:
-        no_target = settings.model_copy(update={"method": SOURCE_ONLY})
-        source_only = task.fit(for_methods(no_target), checkpoints / "source_only", verbose, shared)
-    baselines = {"source_only": source_only, "target_stats": source_only.with_target_statistics(task.target_windows)}
-    predictions = _predictions(dataset, settings.target, model, baselines)
-    metrics = model.training_ | {"checks": checks, "caveats": doubts} | _scores(dataset, settings.target, predictions)
-    evidence = gather(task, model, source_only, predictions)
 
+
+def _write(
+    run: Path,
+    model: Adapter,
+    baselines: Mapping[str, Adapter],
+    settings: SourceSettings,
+    metrics: Mapping[str, Any],
+    evidence: Mapping[str, Any] | None = None,
+) -> None:
+    settled = settings.model_copy(update=dict(model.settings_))
     with folder.replacing(run) as new:
         model.save_model(new / folder.MODEL)
         for name, baseline in baselines.items():
@@ -76,15 +120,15 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
         folder.write_metrics(new, metrics)
         write_report(new / folder.REPORT, model.info_, settled, metrics, evidence)
     folder.remove_checkpoints(run)
-    return Run(run, model, settings.target, metrics)
 
 
-def save_calibrated(model: Adapter, shipped: Adapter, shipped_run: Path, run: Path) -> None:
-    """With the shipped model and its source-only baseline beside it, so that a later score does not stand alone."""
+def save_calibrated(model: Adapter, baselines: Mapping[str, Adapter], shipped_run: Path, run: Path) -> None:
+    """With its baselines and the shipped run's source-only one, so that a later score does not stand alone."""
     model.training_ = model.training_ | {"source": folder.read_sources(shipped_run)}
     with folder.replacing(run) as new:
         model.save(new)
-        shipped.save_model(new / folder.BASELINES["uncalibrated"])
+        for name, each in baselines.items():
+            each.save_model(new / folder.BASELINES[name])
         if (baseline := shipped_run / folder.BASELINES["source_only"]).is_file():
             write_whole(new / baseline.name, baseline.read_bytes())
 
@@ -98,9 +142,9 @@ def save_shrunk(student: Adapter, teacher: Adapter, teachers_run: Path, run: Pat
             teacher.save_model(new / folder.BASELINES["teacher"])
 
 
-def reopen(run: Path, settings: RunSettings) -> Run:
+def reopen(run: Path, settings: SourceSettings) -> Run:
     """A finished run with the scores that it was given."""
-    return Run(run, load(run, settings.backbone), settings.target, folder.read_metrics(run))
+    return Run(run, load(run, settings.backbone), getattr(settings, "target", None), folder.read_metrics(run))
 
 
 def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = None) -> Run:

@@ -20,11 +20,14 @@ def shown_metrics(rows: Iterable[Mapping[str, float]]) -> dict[str, str]:
     return {metric: title for metric, title in METRICS.items() if has_null or metric != "f1_without_null"}
 
 
-def titles(method: str, baseline: str | None = None) -> dict[str, str]:
+def titles(method: str, baseline: str | None = None, given_labels: int = 0) -> dict[str, str]:
     """What each model of a run is called in a table. `baseline` says what it is, if not the run's own settings."""
     remark = f" ({baseline})" if baseline else ""
+    own = "this model" if method == "source-only" else f"adapted ({method})"
     return {
-        "adapted": f"adapted ({method})",
+        "adapted": f"{own}, with {given_labels} given labels" if given_labels else own,
+        "no_labels": "the same with no given labels",
+        "labels_only": "the given labels alone",
         "adapted_smoothed": "adapted, smoothed",
         "uncalibrated": "before calibration",
         "teacher": "its teacher",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -11,7 +11,7 @@ from harda.configs.benchmark import MAJORITY, ORACLE
 from harda.evaluation import tuning
 from harda.evaluation.benchmark import Results
 from harda.evaluation.caveats import caveats
-from harda.evaluation.cells import SMOOTHED, Scores
+from harda.evaluation.cells import NO_LABELS, SMOOTHED, Scores
 from harda.evaluation.comparison import LEVEL, compare, fewest_pairs
 from harda.evaluation.layout import Entry
 from harda.evaluation.scores import METRICS
@@ -73,7 +73,8 @@ def tabulate(results: Results) -> Tables:
         columns=["method", "pair", "metric", "mean", "sd", "published"],
     )
     return Tables(
-        title=results.benchmark.title or "Benchmark",
+        title=(results.benchmark.title or "Benchmark")
+        + (", with given labels" if results.benchmark.target_labels else ""),
         cells=cells,
         summary=summary,
         columns=columns,
@@ -90,14 +91,19 @@ def short(pair: str) -> str:
 
 def _lines(entry: Entry, results: Results) -> Iterator[Line]:
     for line in _tuned_lines(entry, results) if entry.is_tuned else [_plain_line(entry)]:
-        yield line
-        # In a line of its own, since published figures have no smoothing.
-        smoothed = {
-            place: {metric: scores[key] for metric in METRICS if (key := SMOOTHED + metric) in scores}
-            for place, scores in line.scores.items()
-        }
-        if any(smoothed.values()):
-            yield Line(f"{line.name}, smoothed", entry, smoothed, competes=False)
+        is_given = any(cell.labels for cell in entry.candidates[0].cells.values())
+        yield replace(line, name=f"{line.name}, with given labels") if is_given else line
+        # Each in a line of its own: published figures have no smoothing, and a gain from labels needs its baseline.
+        for prefix, title in (
+            (SMOOTHED, "with given labels, smoothed" if is_given else "smoothed"),
+            (NO_LABELS, "with no given labels"),
+        ):
+            own = {
+                place: {metric: scores[key] for metric in METRICS if (key := prefix + metric) in scores}
+                for place, scores in line.scores.items()
+            }
+            if any(own.values()):
+                yield Line(f"{line.name}, {title}", entry, own, competes=False)
 
 
 def _plain_line(entry: Entry) -> Line:
@@ -140,7 +146,7 @@ def _means(cells: pd.DataFrame, pairs: list[str]) -> Iterator[tuple[str, str, st
 
 def _published(results: Results, columns: Mapping[str, str]) -> list[tuple[str, str, str, float, float, bool]]:
     rows = []
-    for paper in () if results.benchmark.target_mix else results.benchmark.published:
+    for paper in () if results.benchmark.target_mix or results.benchmark.target_labels else results.benchmark.published:
         fitting = {pair for pair, dataset in results.datasets.items() if dataset.info.protocol == paper.protocol}
         scores = {pair: value for pair, value in paper.scores.items() if pair in fitting}
         if paper.mean is not None and MEAN in columns and len(fitting) == len(results.benchmark.pairs):
@@ -211,6 +217,11 @@ def _notes(results: Results, has_published: bool) -> Iterator[str]:
         yield from (f"“{tuning.TITLES[rule]}” takes {tuning.MEANINGS[rule]}." for rule in benchmark.choose_by)
     if benchmark.target_mix:
         yield f"The target's train windows were {_MIXES[benchmark.target_mix]}. The scores are on all its test windows."
+    if count := benchmark.target_labels:
+        which = "all its train windows" if count == "all" else f"its first {count} train windows of each class"
+        yield f"Every method that adapts was then given the target's labels of {which}."
+    if any(pair.of_all for pair in metrics):
+        yield "Each domain is the target in turn, and all the others are its sources."
     if absent := [short(str(pair)) for pair in benchmark.pairs if pair not in metrics]:
         yield f"Not run, as the data lacks their domains: {', '.join(absent)}."
     if benchmark.published and not has_published:

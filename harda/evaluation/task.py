@@ -1,4 +1,4 @@
-"""A task is a data set, its source domains and a target. It hands training the target without its labels."""
+"""A task is a data set, its source domains and a target. Training gets the target's labels only on request."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +9,14 @@ import numpy as np
 from harda.adapter import Adapter
 from harda.configs.benchmark import TargetMix
 from harda.configs.recipe import find_recipe
-from harda.configs.schema import Settings
+from harda.configs.schema import LabelCount, Settings
 from harda.data.recording import Split
 from harda.data.store import Dataset
 from harda.data.windows import WindowArray, Windows
 from harda.errors import HardaError
+from harda.evaluation.given import first_of_each
 from harda.evaluation.intervals import bouts
-from harda.evaluation.mixes import mixed
+from harda.evaluation.mixes import mixed, mixed_labels
 from harda.frontends import FRONTENDS
 from harda.models import BACKBONES
 from harda.training.runner import Shared
@@ -57,6 +58,21 @@ def smoothed(model: Adapter, dataset: Dataset, target: str) -> np.ndarray:
     return model.predict(dataset.windows(target, "test"), smooth=True)[dataset.labels(target, "test") != ""]
 
 
+def check_sources(dataset: Dataset, sources: tuple[str, ...]) -> None:
+    """From now on, the data set spells its labels as these do."""
+    dataset.spell_like(dataset.labels(sources, "train"))
+    for source in sources:
+        if not (dataset.labels(source, "train") != "").any():
+            raise HardaError(f"{source} has no labelled train windows in {dataset.path}. Choose another source.")
+
+
+def adapter_for(dataset: Dataset, settings: Settings) -> Adapter:
+    info = dataset.info
+    if not settings.backbone and info.backbone not in BACKBONES:  # a data file must not get to name code
+        raise HardaError(f"{dataset.path} names the unknown backbone {info.backbone!r}. Pass --backbone.")
+    return Adapter.from_settings(settings, info.spec).set_params(backbone=settings.backbone or info.backbone)
+
+
 @dataclass(frozen=True)
 class Task:
     dataset: Dataset
@@ -66,12 +82,7 @@ class Task:
     def __post_init__(self) -> None:
         if self.target in self.sources:
             raise HardaError(f"{self.target} is both a source and the target. Choose different domains.")
-        self.dataset.spell_like(self.dataset.labels(self.sources, "train"))
-        for source in self.sources:
-            if not (self.dataset.labels(source, "train") != "").any():
-                raise HardaError(
-                    f"{source} has no labelled train windows in {self.dataset.path}. Choose another source."
-                )
+        check_sources(self.dataset, self.sources)
         if not len(self.dataset.index(self.target, "train")):
             raise HardaError(f"{self.target} has no train windows in {self.dataset.path}. Choose another target.")
 
@@ -87,6 +98,12 @@ class Task:
         """For a benchmark: the target's train windows, made lopsided."""
         return mixed(self.target_windows, self.dataset.labels(self.target, "train")[self._target_order], mix, seed)
 
+    def given_labels(self, count: LabelCount, mix: TargetMix | None = None) -> np.ndarray:
+        """For each of the target's windows, or of its mix, the label that `--target-labels` hands over, or ""."""
+        labels = self.dataset.labels(self.target, "train")
+        given = first_of_each(labels, count, self.target)[self._target_order]
+        return mixed_labels(self.target_windows, labels[self._target_order], given, mix) if mix else given
+
     @cached_property
     def _target_order(self) -> np.ndarray:
         """Ready-made windows are often sorted by class, so their order would give their labels away."""
@@ -94,10 +111,7 @@ class Task:
         return np.arange(count) if self.dataset.info.spec.stride else np.random.default_rng(0).permutation(count)
 
     def adapter(self, settings: Settings) -> Adapter:
-        info = self.dataset.info
-        if not settings.backbone and info.backbone not in BACKBONES:  # a data file must not get to name code
-            raise HardaError(f"{self.dataset.path} names the unknown backbone {info.backbone!r}. Pass --backbone.")
-        return Adapter.from_settings(settings, info.spec).set_params(backbone=settings.backbone or info.backbone)
+        return adapter_for(self.dataset, settings)
 
     def fit(
         self,

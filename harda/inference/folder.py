@@ -17,11 +17,13 @@ from harda.files import head, is_model_file, write_whole
 
 FORMAT_VERSION = 2
 MODEL, CONFIG, METRICS, REPORT = "model.safetensors", "config.toml", "metrics.json", "report.html"
-BASELINES = {name: f"{name}.safetensors" for name in ("uncalibrated", "teacher", "source_only", "target_stats")}
+_BASELINES = ("no_labels", "labels_only", "uncalibrated", "teacher", "source_only", "target_stats")
+BASELINES = {name: f"{name}.safetensors" for name in _BASELINES}
 FILES = (MODEL, CONFIG, METRICS, REPORT, *BASELINES.values())
 CHECKPOINTS = "unfinished"  # the settings and checkpoints of a run that has not ended
 PLAIN_BASELINE = "one plain network"  # what `source_only` is in format 1, whatever the run's own settings
 OF_A_TEST = (
+    "held_out",
     "scores",
     "test_windows",
     "verdict",

@@ -26,6 +26,16 @@ def read_for_model(
     source: str | Path | pd.DataFrame, info: ModelInfo, options: dict[str, Any], warnings: list[str]
 ) -> Iterator[Recording]:
     """The recording, or each one in a folder. Skipped files, and units told from the values, go to `warnings`."""
+    entries, settings = find_for_model(source, info, options, warnings)
+    for entry in entries:
+        entry.label_file = None
+        yield read_as_model(entry, settings, info, warnings)
+
+
+def find_for_model(
+    source: str | Path | pd.DataFrame, info: ModelInfo, options: dict[str, Any], warnings: list[str]
+) -> tuple[list[Entry], ReadOptions]:
+    """Each recording's files, and the options that read them at the model's rate and with its channels."""
     spec = info.spec
     if not spec.rate_hz or spec.modality == "image":
         raise HardaError("This model does not know its rate, so it takes only windows. Train it with rate_hz or rate.")
@@ -40,18 +50,21 @@ def read_for_model(
         skipped: list[str] = []
         entries = find_recordings(Path(source), settings, skipped)
         warnings += [f"Skipped {each}." for each in skipped]
-    for entry in entries or [one_recording(source, settings)]:
-        entry.label_file = None
-        recording = read_entry(entry, settings)
-        if recording.channels and len(recording.channels) != spec.shape[0]:
-            raise HardaError(
-                f"{recording.name} has {len(recording.channels)} channels ({', '.join(recording.channels[:12])}) and "
-                f"the model takes {spec.shape[0]}. Choose them, in the model's order, with --channels."
-            )
-        if cleaning_of(recording.channels) != cleaning_of(spec.channels):
-            raise HardaError(f"The phase of {recording.name} is not cleaned as the model's was. Use the same card.")
-        _convert_units(recording, info, warnings)
-        yield recording
+    return entries or [one_recording(source, settings)], settings
+
+
+def read_as_model(entry: Entry, settings: ReadOptions, info: ModelInfo, warnings: list[str]) -> Recording:
+    spec = info.spec
+    recording = read_entry(entry, settings)
+    if recording.channels and len(recording.channels) != spec.shape[0]:
+        raise HardaError(
+            f"{recording.name} has {len(recording.channels)} channels ({', '.join(recording.channels[:12])}) and "
+            f"the model takes {spec.shape[0]}. Choose them, in the model's order, with --channels."
+        )
+    if cleaning_of(recording.channels) != cleaning_of(spec.channels):
+        raise HardaError(f"The phase of {recording.name} is not cleaned as the model's was. Use the same card.")
+    _convert_units(recording, info, warnings)
+    return recording
 
 
 def reader_name(channel: str) -> str:

@@ -20,6 +20,7 @@ from harda.inference.profile import Profile
 from harda.methods import METHODS, find_method, table_owners, with_options
 from harda.models import BACKBONES
 from harda.models.ensemble import Model
+from harda.models.landmarks import Landmarks
 from harda.models.network import Backbone, Network
 
 FORMAT_VERSION = 2
@@ -33,6 +34,7 @@ class ModelInfo(Strict):
     settings: Settings
     profile: Profile  # of the target, or with none, of the source
     transitions: tuple[tuple[float, ...], ...] | None  # of the smoother; None where the source had no order in time
+    given_labels: int = 0  # how many of a target's windows it has learned from with their labels
 
 
 def save_model(path: Path, model: Model, info: ModelInfo) -> None:
@@ -57,6 +59,9 @@ def load_model(path: Path, backbone: Backbone | None = None) -> tuple[Model, Mod
             for member in info.members
         ]
     model = Model(networks, turn=tensors["turn"].numpy() if "turn" in tensors else None)
+    model.sharpening = tensors.get("sharpening")
+    marks = {name.removeprefix("landmarks."): x for name, x in tensors.items() if name.startswith("landmarks.")}
+    model.landmarks = Landmarks(**marks) if marks else None
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:
@@ -66,7 +71,7 @@ def load_model(path: Path, backbone: Backbone | None = None) -> tuple[Model, Mod
 
 def read_model(path: Path) -> tuple[ModelInfo, dict[str, Tensor]]:
     if not path.is_file():
-        raise HardaError(f"There is no model at {path}. Pass the folder of a finished `harda adapt` run.")
+        raise HardaError(f"There is no model at {path}. Pass the folder of a finished `harda train` or `adapt` run.")
     damaged = HardaError(f"{path} is damaged, or no harda model. Copy it again from where it was trained.")
     newer = HardaError(f"{path} is from a newer harda. Upgrade harda to open it.")
     try:

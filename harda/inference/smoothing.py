@@ -3,6 +3,7 @@
 import numpy as np
 
 FLOOR = 1e-3  # no window is so sure that its neighbours cannot speak
+_POWER, _POWER_IF_CALIBRATED = 2.0, 1.3
 
 
 def count_transitions(labels: np.ndarray, follows: np.ndarray, classes: int) -> np.ndarray | None:
@@ -23,8 +24,8 @@ def count_transitions(labels: np.ndarray, follows: np.ndarray, classes: int) -> 
 class Smoother:
     """`transitions` are for one stride of the source's windows, and these windows are `strides` of them apart."""
 
-    def __init__(self, transitions: np.ndarray, strides: float = 1.0) -> None:
-        self._per_stride = transitions
+    def __init__(self, transitions: np.ndarray, strides: float = 1.0, calibrated: bool = False) -> None:
+        self._per_stride, self._calibrated = transitions, calibrated
         whole, part = divmod(strides, 1)
         partly = (1 - part) * np.eye(len(transitions)) + part * transitions
         self.transitions = np.linalg.matrix_power(transitions, int(whole)) @ partly
@@ -32,12 +33,13 @@ class Smoother:
         self._weight = min(strides, 1.0)  # windows that overlap more say less that is new
 
     def every(self, strides: float) -> "Smoother":
-        return Smoother(self._per_stride, strides)
+        return Smoother(self._per_stride, strides, self._calibrated)
 
     def _evidence(self, probabilities: np.ndarray) -> np.ndarray:
-        # Squared, since mixup and averaging make a model less sure than it may be. It has learned the classes' shares
-        # by half, and the chain must not count those again.
-        evidence = ((np.square(probabilities) + FLOOR) / np.sqrt(self.shares)) ** self._weight
+        # Raised to a power, since mixup and averaging make a model less sure than it may be, unless it is calibrated.
+        # It has learned the classes' shares by half, and the chain must not count those again.
+        power = _POWER_IF_CALIBRATED if self._calibrated else _POWER
+        evidence = ((probabilities**power + FLOOR) / np.sqrt(self.shares)) ** self._weight
         return np.where(np.isfinite(evidence), evidence, 1.0)  # a window that the model failed on says nothing
 
     def step(self, belief: np.ndarray | None, probabilities: np.ndarray) -> np.ndarray:

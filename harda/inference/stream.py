@@ -21,7 +21,7 @@ from harda.inference.live_input import Columns
 from harda.inference.profile import measures_of
 from harda.inference.saved import ModelInfo
 from harda.inference.smoothing import Smoother
-from harda.models.ensemble import Model
+from harda.models.ensemble import NOVEL, UNKNOWN, Model
 
 _WINDOWS_TO_JUDGE = 10  # at a time, and no nearer to each other than the model's own stride
 _WINDOWS_A_BATCH = 64
@@ -34,6 +34,7 @@ class Prediction:
     label: Any
     confidence: float
     probabilities: np.ndarray = field(repr=False, compare=False)
+    novelty: float = 0.0  # from 0 to 1
 
 
 @dataclass
@@ -62,6 +63,7 @@ class Stream:
         max_gap: float | None = None,
         units: Mapping[str, str] | None = None,
         input_rate: float | None = None,
+        unknown: bool = False,
     ) -> None:
         spec = info.spec
         if spec.modality == "image" or not (stride is None or (isinstance(stride, Integral) and stride >= 1)):
@@ -73,7 +75,7 @@ class Stream:
                 f"input_rate must be {LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ} Hz, for a model trained with rate_hz."
             )
         self._model, self._spec, self._profile, self._classes = model, spec, info.profile, info.classes
-        self._stride = stride or spec.usual_stride
+        self._stride, self._unknown = stride or spec.usual_stride, unknown
         self._smoother = smoother and smoother.every(self._stride / spec.usual_stride)
         self._rate, self._input_rate, self._max_gap = spec.rate_hz or 1.0, input_rate, max_gap
         self._has_phases = cleaning_of(spec.channels) is not None
@@ -158,12 +160,13 @@ class Stream:
         for first in range(0, len(starts), _WINDOWS_A_BATCH):
             batch = self._in_model_units(windows[first : first + _WINDOWS_A_BATCH])
             self._judge(batch)
-            for start, probabilities in zip(starts[first:], self._model.probabilities(batch), strict=False):
+            for start, probabilities, novelty in zip(starts[first:], *self._model.answers(batch), strict=False):
                 if self._smoother:
                     probabilities = stretch.belief = self._smoother.step(stretch.belief, probabilities)
                 best, begins = probabilities.argmax(), float(stretch.clock.zero + start / self._rate)
-                label, confidence = self._classes[best], float(probabilities[best])
-                predictions.append(Prediction(begins, begins + length / self._rate, label, confidence, probabilities))
+                label = UNKNOWN if self._unknown and novelty > NOVEL else self._classes[best]
+                ends, confidence = begins + length / self._rate, float(probabilities[best])
+                predictions.append(Prediction(begins, ends, label, confidence, probabilities, float(novelty)))
         stretch.next_window += len(starts) * self._stride
         done = min(stretch.next_window, stop) - stretch.first
         stretch.samples, stretch.first = stretch.samples[done:].copy(), stretch.first + done

@@ -1,6 +1,6 @@
 """A raw recording to a table of activities over time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +11,17 @@ from harda.data.windows import Windows, follows
 from harda.errors import HardaError
 from harda.inference.inputs import sound_windows
 from harda.inference.saved import ModelInfo
+from harda.models.ensemble import NOVEL, UNKNOWN
 
 _FEWEST_TO_DOUBT = 20  # windows; a shorter clip is expected to hold one activity
+
+
+def labels_of(classes: Sequence[object], probabilities: np.ndarray, novelty: np.ndarray | None = None) -> np.ndarray:
+    """Each window's likeliest class; or "unknown", where `novelty` is given and high."""
+    labels = np.array(classes)[probabilities.argmax(axis=1)]
+    if novelty is None:
+        return labels
+    return np.where(novelty > NOVEL, UNKNOWN, labels if labels.dtype.kind == "U" else labels.astype(object))
 
 
 def merge_windows(table: pd.DataFrame, follows: np.ndarray) -> pd.DataFrame:
@@ -21,13 +30,15 @@ def merge_windows(table: pd.DataFrame, follows: np.ndarray) -> pd.DataFrame:
     joined = np.flatnonzero(follows)
     start[joined] = end[joined - 1] = (start[joined] + end[joined - 1]) / 2
     segment = np.cumsum(~follows | (label != np.roll(label, 1)))
-    rules = dict.fromkeys(table, "first") | {"end": "last", "confidence": "mean"}
+    rules = (
+        dict.fromkeys(table, "first") | {"end": "last"} | dict.fromkeys({"confidence", "novelty"} & {*table}, "mean")
+    )
     return table.assign(start=start, end=end).groupby(segment).agg(rules).reset_index(drop=True)
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """The tables have start and end in seconds, label and confidence; and `recording`, where there were several."""
+    """The tables have start and end in seconds, label, confidence and novelty; and of several, `recording`."""
 
     windows: pd.DataFrame
     segments: pd.DataFrame
@@ -41,22 +52,26 @@ class Timeline:
 
 
 def make_timeline(
-    recordings: Iterable[Recording], info: ModelInfo, predict: Callable[[Windows], np.ndarray], warnings: list[str]
+    recordings: Iterable[Recording],
+    info: ModelInfo,
+    predict: Callable[[Windows], tuple[np.ndarray, np.ndarray]],
+    warnings: list[str],
+    unknown: bool = False,
 ) -> Timeline:
-    """`predict` gives the probabilities of one recording's windows. What seems wrong is added to `warnings`."""
+    """`predict` gives one recording's probabilities and novelty. What seems wrong is added to `warnings`."""
     spec, tables, links = info.spec, [], []
     assert spec.rate_hz
     for recording in recordings:
         windows, starts = sound_windows(recording, info, warnings)
         if not len(windows):
             continue
-        probabilities = predict(windows).astype(float)
+        probabilities, novelty = (each.astype(float) for each in predict(windows))
         columns = {"start": starts, "end": starts + spec.samples / spec.rate_hz}
         columns |= {
-            "label": np.array(info.classes)[probabilities.argmax(axis=1)],
+            "label": labels_of(info.classes, probabilities, novelty if unknown else None),
             "confidence": probabilities.max(axis=1),
         }
-        tables.append(pd.DataFrame(columns).assign(recording=recording.name))
+        tables.append(pd.DataFrame(columns).assign(recording=recording.name, novelty=novelty))
         links.append(follows(windows, spec.usual_stride))
     if not tables:
         raise HardaError(f"{warnings[-1]} Pass a longer recording, or raise --max-gap.")

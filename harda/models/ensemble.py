@@ -9,9 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from harda.data.windows import WindowArray, Windows
+from harda.models.landmarks import Landmarks, point_of
 from harda.models.network import Network
 
+UNKNOWN, NOVEL = "unknown", 0.5  # what a window is called, on request, whose novelty is over this
 _VALUES_A_BATCH = 2**19
+_UNSURE, _WEIGHT_OF_DOUBT, _STEEPNESS = 0.25, 0.3, 4.0
 
 
 def keep_freed_memory() -> None:
@@ -41,11 +44,14 @@ def embedded(network: Network, windows: WindowArray) -> tuple[np.ndarray, np.nda
 class Model(nn.Module):
     """The weighted mean of the probabilities of one network or more, in float32.
 
-    `turn`, (channels, channels), takes the wearer's axes to those of the source, before anything else.
+    `turn`, (channels, channels), takes the wearer's axes to those of the source, before anything else. `sharpening`
+    is a pair (a, b): the mean is raised to the power exp(a + b * its largest entry), which changes no label.
     """
 
     weights: Tensor
     turn: Tensor | None
+    sharpening: Tensor | None
+    landmarks: Landmarks | None
 
     def __init__(
         self, networks: list[Network], weights: np.ndarray | None = None, turn: np.ndarray | None = None
@@ -55,6 +61,8 @@ class Model(nn.Module):
         shares = np.full(len(networks), 1 / len(networks)) if weights is None else weights
         self.register_buffer("weights", networks[0].mean.new_tensor(shares))
         self.register_buffer("turn", None if turn is None else networks[0].mean.new_tensor(turn))
+        self.register_buffer("sharpening", None)
+        self.register_module("landmarks", None)
         self.eval()
 
     def turned(self, windows: WindowArray) -> Windows:
@@ -68,12 +76,53 @@ class Model(nn.Module):
         return unturned
 
     def forward(self, windows: Tensor) -> Tensor:
+        return self._sharpened(self._vote(windows)[0])
+
+    def with_novelty(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The probabilities, (batch, classes), and each window's novelty from 0 to 1."""
+        mean, features = self._vote(windows)
+        even = 1 / mean.shape[-1]
+        doubt = _UNSURE - (mean.amax(dim=-1) - even) / (1 - even)  # above 0 where the members can hardly choose
+        strangeness = doubt
+        if self.landmarks is not None:
+            strangeness = self.landmarks(point_of(features)) + _WEIGHT_OF_DOUBT * doubt
+        return self._sharpened(mean), (_STEEPNESS * strangeness).sigmoid()
+
+    def _vote(self, windows: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The mean of the members' probabilities, and each one's features."""
         windows = windows if self.turn is None else self.turn @ windows
-        votes = torch.stack([network(windows).softmax(dim=-1) for network in self.members], dim=-1)
-        return (votes * self.weights).sum(dim=-1)
+        features = [network.encode(network.standardise(windows)) for network in self.networks]
+        votes = [network.classify(own).softmax(dim=-1) for network, own in zip(self.networks, features, strict=True)]
+        return (torch.stack(votes, dim=-1) * self.weights).sum(dim=-1), features
+
+    def _sharpened(self, mean: Tensor) -> Tensor:
+        if self.sharpening is None:
+            return mean
+        power = (self.sharpening[0] + self.sharpening[1] * mean.amax(dim=-1, keepdim=True)).exp()
+        return ((mean + 1e-12).log() * power).softmax(dim=-1)
 
     @torch.no_grad()
     def probabilities(self, windows: WindowArray, rows: np.ndarray | None = None) -> np.ndarray:
         """(windows, classes)."""
         keep_freed_memory()
         return torch.cat([self(batch.to(self.weights.device)) for batch in batches(windows, rows, 1024)]).cpu().numpy()
+
+    @torch.no_grad()
+    def answers(self, windows: WindowArray) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities, (windows, classes), and the novelty, (windows,)."""
+        keep_freed_memory()
+        parts = [self.with_novelty(batch.to(self.weights.device)) for batch in batches(windows, most=1024)]
+        probabilities, novelty = (torch.cat(each).cpu().numpy() for each in zip(*parts, strict=True))
+        return probabilities, novelty
+
+
+def each_look(model: Model, windows: WindowArray) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each member's features, and each member's probabilities. The windows have the source's axes."""
+    features, votes = zip(*(embedded(network, windows) for network in model.networks), strict=True)
+    return list(features), np.stack(votes)
+
+
+def looked_at(model: Model, windows: WindowArray) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each member's features, and the mean of their probabilities before it is sharpened."""
+    features, votes = each_look(model, windows)
+    return features, np.tensordot(model.weights.cpu().numpy(), votes, 1)

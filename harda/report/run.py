@@ -27,7 +27,7 @@ def write_report(
         settings=settings,
         config=tomli_w.dumps(settings.model_dump(exclude_none=True, exclude={"data"})),  # a path may be private
         metrics=metrics,
-        columns=shown_metrics(metrics.get("scores", {}).values()),
+        columns=shown_metrics((metrics.get("scores") or metrics.get("held_out", {}).get("domains", {})).values()),
         losses=figures.losses(metrics.get("losses", ())),
         evidence=evidence,
     )

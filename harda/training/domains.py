@@ -1,4 +1,4 @@
-"""What a run is given. The target's type has no place for labels."""
+"""What a run is given. A target has labels only where the user has handed them over by name."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,7 @@ class Source:
 @dataclass(frozen=True)
 class Target:
     windows: WindowArray
+    labels: np.ndarray | None = None  # (windows,): places among the job's classes, or -1. Only the survey reads them
 
 
 @dataclass(frozen=True)

@@ -16,16 +16,20 @@ import torch
 from harda.configs.recipe import Member
 from harda.data.windows import WindowArray, spread_sample
 from harda.models.ensemble import Model, batches
+from harda.models.landmarks import Landmarks
 from harda.models.network import Network
 from harda.training.checkpoint import Checkpoint, History
 from harda.training.domains import Job
 from harda.training.hardware import find_device, own_torch_state, seed_torch, side_by_side
+from harda.training.landmarks import source_landmarks, target_landmarks
 from harda.training.plan import Plan, Track, new_network
 from harda.training.progress import progress_bar
 from harda.training.stages import Context, GuessAgain, Stage, Training
 from harda.training.target.intake import Intake, guessed_again, survey
 
 _NOT_OF_THE_WEIGHTS = {"device", "precision", "checkpoint_seconds", "method", "recipe", "members"}
+# Smoothed labels and averaging make a model less sure than it may be. This was fitted on people whom it had not seen.
+_SHARPENING = (-0.2, 1.2)
 
 
 @dataclass
@@ -65,6 +69,7 @@ class _Runner:
     def __init__(self, plan: Plan, job: Job, checkpoints: Path | None) -> None:
         self.plan, self.job, self.checkpoints = plan, job, checkpoints
         self.device, self.workers = find_device(plan.settings.device), 1
+        self.landmarks: Landmarks | None = plan.start.landmarks if plan.start else None
 
     def run(self, shared: Shared, verbose: bool) -> Trained:
         plan, began = self.plan, time.monotonic()
@@ -90,8 +95,24 @@ class _Runner:
         for state in self.states:
             state.network.moved_to(torch.device("cpu"))
         model = self._model(self.states, intake.turn if intake else None)
-        changed = intake is not None and (intake.share > 0 or intake.turn is not None)
+        changed = intake is not None and (intake.share > 0 or intake.turn is not None or intake.guesses is not None)
+        self._finish(model, intake if changed else None)
         return Trained(model, tuple(track.member for track in plan.tracks), self._summary(intake, began), changed)
+
+    def _finish(self, model: Model, intake: Intake | None) -> None:
+        """Give the model what its confidence and its novelty need. `intake` is None if nothing was taken from it."""
+        plan = self.plan
+        if plan.start:
+            model.sharpening = plan.start.sharpening
+        elif all(track.member.smoothing for track in plan.tracks):
+            model.sharpening = torch.tensor(_SHARPENING)
+        if plan.lessons:  # a student answers by its one network alone, as its C code does
+            return
+        model.landmarks = self.landmarks
+        if intake and (plan.survey or not plan.start):
+            model.landmarks = target_landmarks(model, self.job, intake, self.landmarks)
+        elif self.job.source and self.landmarks is None:
+            model.landmarks = source_landmarks(model, self.job.source)
 
     def _first(self, index: int) -> _State:
         plan, job = self.plan, self.job
@@ -122,7 +143,12 @@ class _Runner:
             return self.plan.lessons.wearer
         trained = [state for state in self.states if state.done or self.plan.start]
         if self.plan.survey:
-            return survey(self._model(trained), self.job)
+            model = self._model(trained)
+            # Members that have not trained yet will see the windows otherwise.
+            if self.job.source and len(trained) == len(self.states):
+                self.landmarks = source_landmarks(model, self.job.source)
+            model.landmarks = self.landmarks
+            return survey(model, self.job)
         return Intake(self.plan.start.turned(self.job.target.windows) if self.plan.start else self.job.target.windows)
 
     def _advance(
@@ -149,6 +175,7 @@ class _Runner:
                         checkpoint=self._checkpoint(index, position),
                         report=lambda done, before=before: step_done(before + done),  # type: ignore[misc]
                         lessons=self.plan.lessons,
+                        place=index,
                     )
                     if history := stage.run(state.network, context):
                         state.histories.append(history)

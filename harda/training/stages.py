@@ -21,6 +21,7 @@ from harda.training.checkpoint import Checkpoint, History
 from harda.training.domains import Source
 from harda.training.feed import Feed, Inputs, Side
 from harda.training.hardware import SEEDING, seed_torch
+from harda.training.head import refit_head
 from harda.training.loop import train
 from harda.training.statistics import adopt_statistics, shift_statistics
 from harda.training.target.intake import Intake
@@ -31,6 +32,8 @@ STAGES = {
     "method": "harda.training.stages:ByMethod",
     "self-training": "harda.training.stages:OnGuesses",
     "guess-again": "harda.training.stages:GuessAgain",
+    "head": "harda.training.stages:Head",
+    "given-labels": "harda.training.stages:OnGivenLabels",
     "statistics": "harda.training.stages:Statistics",
     "distillation": "harda.training.distillation:Distillation",
 }
@@ -53,6 +56,7 @@ class Context:
     checkpoint: Checkpoint | None
     report: Callable[[int], None]  # takes how many of the stage's steps are done
     lessons: Lessons | None = None  # a teacher, and what to ask it
+    place: int = 0  # the member's, in the model
 
 
 class Stage(Strict):
@@ -92,6 +96,18 @@ class GuessAgain(Stage):
 
     def run(self, network: Network, context: Context) -> None:
         pass
+
+
+class Head(Stage):
+    """The last layer is fitted to the survey's guesses, in closed form."""
+
+    takes = "statistics"
+
+    def run(self, network: Network, context: Context) -> None:
+        target = context.target
+        if target and target.guesses is not None and target.chances is not None:
+            spared = target.spared[context.place] if target.spared else None
+            refit_head(network, target.windows, target.guesses, target.chances, spared)
 
 
 class Training(Stage):
@@ -182,6 +198,14 @@ class OnGuesses(Training):
         history = super().run(network, context)
         network.head.requires_grad_(True)
         return history
+
+
+class OnGivenLabels(Training):
+    """The whole network trains on the given labels, and on the guesses that the survey has spread from them."""
+
+    takes = "windows"
+    passes = 3
+    loss: type[Method] = SelfTraining
 
 
 def _in_phases(stage: Training, method: type[Method], settings: Settings, trained: bool = False) -> list[Stage]:

@@ -36,7 +36,7 @@ def _files(_in_an_empty_folder, shipped):
 def test_predict_converts_rate_units_and_order(harda):
     result = harda("predict run day.csv")
     table = pd.read_csv(io.StringIO(result.out))
-    assert list(table) == ["start", "end", "label", "confidence"]
+    assert list(table) == ["start", "end", "label", "confidence", "novelty"]
     assert table["start"].tolist() == [*range(500, 539), *range(600, 609)]
     assert (table["end"] - table["start"] == 2).all()
     assert table["label"][:29].eq("'=walk").all()

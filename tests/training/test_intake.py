@@ -8,7 +8,7 @@ from harda import Adapter, load
 from harda.data.sensors import IMU_CHANNELS
 from harda.data.windows import Windows
 from harda.evaluation.mixes import padded
-from harda.training.target.guesses import Neighbours, refined
+from harda.training.target.guesses import Neighbours, points_of, refined
 from harda.training.target.thinning import even_chances
 
 SHARED = {}
@@ -91,7 +91,9 @@ def test_neighbours_in_time_mend_flicker_where_windows_are_not_alike():
     probabilities, features = np.eye(2)[answers] * 0.6 + 0.2, rng.normal(size=(200, 8))
 
     def accuracy(linked):
-        guesses = refined(probabilities, Neighbours([features], linked), np.full(200, 1 / 200), np.full(2, 0.5))
+        guesses = refined(
+            probabilities, Neighbours(points_of([features]), linked), np.full(200, 1 / 200), np.full(2, 0.5)
+        )
         return np.mean(guesses.argmax(axis=1) == truth)
 
     assert accuracy(np.arange(200) > 0) > 0.93 > 0.85 > accuracy(np.zeros(200, bool))

@@ -161,6 +161,15 @@ def _look_at_top(found: Found) -> None:
     found.classes = frozenset(map(class_key, (*in_file, *in_column)))
 
 
+def labels_in_names(entries: list[Entry], top: Path, options: ReadOptions) -> list[str | None]:
+    """For one domain's recordings under `top`: the label that each one's name gives it, if any."""
+    found = [_found("", entry, top, options) for entry in entries]
+    for each in found:
+        _look_at_top(each)
+    _label_by_names(found, "auto", "", [])
+    return [each.label for each in found]
+
+
 def _label_by_names(domain: list[Found], mode: str, whose: str, notes: list[str]) -> None:
     """From one domain's names alone: see `classes_in_names`."""
     # A column that is empty or the same in every file is a logger's default, and gives way to the names.

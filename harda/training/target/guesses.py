@@ -13,29 +13,33 @@ _DISCERNMENT = 30  # a member that never gives one class in six then counts a fi
 _MOST_FAVOUR, _SLACK = 3.0, 0.35
 
 
+def points_of(features: list[np.ndarray]) -> np.ndarray:
+    """Each member's features as one point for each window, so that alike windows have a large inner product."""
+    return np.hstack([at_unit_length(_standardised(each)) for each in features]) / len(features) ** 0.5
+
+
 class Neighbours:
     """A graph of the windows, for label propagation (Zhou et al. 2004)."""
 
-    def __init__(self, features: list[np.ndarray], linked: np.ndarray) -> None:
-        """`features` are each member's. `linked` says of each window whether it follows the one before it in time."""
-        count = len(linked)
-        points = torch.from_numpy(np.hstack([at_unit_length(_standardised(each)) for each in features]))
+    def __init__(self, points: np.ndarray, linked: np.ndarray, time_weight: float = _IN_TIME) -> None:
+        """`linked` says of each window whether it follows the one before it in time."""
+        count, table = len(linked), torch.from_numpy(points)
         nearest, blocks = min(_NEAREST, count - 1), []
         for first in range(0, count, 1024):
-            likeness = points[first : first + 1024] @ points.T
+            likeness = table[first : first + 1024] @ table.T
             likeness.diagonal(first).fill_(-np.inf)
             blocks.append(likeness.topk(nearest).indices)
         chosen = _links(np.arange(count).repeat(nearest), torch.cat(blocks).numpy().ravel(), count)
         mutual, later = chosen.multiply(chosen.T), np.flatnonzero(linked)
         in_time = _links(later, later - 1, count)
-        links = mutual + _ONE_SIDED * (chosen + chosen.T - 2 * mutual) + _IN_TIME * (in_time + in_time.T)
+        links = mutual + _ONE_SIDED * (chosen + chosen.T - 2 * mutual) + time_weight * (in_time + in_time.T)
         self.mean = sparse.diags_array(1 / links.sum(axis=1)) @ links
 
-    def spread(self, probabilities: np.ndarray) -> np.ndarray:
+    def spread(self, probabilities: np.ndarray, part: float = _FROM_NEIGHBOURS, sweeps: int = _SWEEPS) -> np.ndarray:
         """Each window's probabilities, (windows, classes), blended with its neighbours', and theirs in turn."""
         spread = probabilities
-        for _ in range(_SWEEPS):
-            spread = _FROM_NEIGHBOURS * (self.mean @ spread) + (1 - _FROM_NEIGHBOURS) * probabilities
+        for _ in range(sweeps):
+            spread = part * (self.mean @ spread) + (1 - part) * probabilities
         return spread
 
 
@@ -51,20 +55,22 @@ def pooled(votes: np.ndarray, chances: np.ndarray, expected: np.ndarray) -> np.n
 
 def refined(probabilities: np.ndarray, neighbours: Neighbours, chances: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Sharp labels to train on. Where two groups of windows claim one class, the less sure one may get a vacant one."""
-    guesses = _balanced(neighbours.spread(probabilities), chances, expected)
+    guesses = balanced(neighbours.spread(probabilities), chances, expected)
     for _ in range(2):
-        guesses = _balanced(neighbours.spread((_summing_to_one(guesses**2) + probabilities) / 2), chances, expected)
-    return _summing_to_one(guesses**3)
+        guesses = balanced(neighbours.spread((summing_to_one(guesses**2) + probabilities) / 2), chances, expected)
+    return summing_to_one(guesses**3)
 
 
-def _balanced(probabilities: np.ndarray, chances: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def balanced(
+    probabilities: np.ndarray, chances: np.ndarray, expected: np.ndarray, most: float = _MOST_FAVOUR
+) -> np.ndarray:
     """Favour the classes that have less than their expected share, but too little to overturn a clear answer."""
     favour = np.ones(len(expected))
     for _ in range(15):
-        lack = np.log(expected / (chances @ _summing_to_one(probabilities * favour) + 1e-12))
+        lack = np.log(expected / (chances @ summing_to_one(probabilities * favour) + 1e-12))
         step = 0.8 * (lack - _SLACK * np.log(favour)) / (1 + _SLACK)
-        favour = np.clip(favour * np.exp(step), 1 / _MOST_FAVOUR, _MOST_FAVOUR)
-    return _summing_to_one(probabilities * favour)
+        favour = np.clip(favour * np.exp(step), 1 / most, most)
+    return summing_to_one(probabilities * favour)
 
 
 def _links(first: np.ndarray, second: np.ndarray, count: int) -> sparse.csr_array:
@@ -76,5 +82,5 @@ def _standardised(features: np.ndarray) -> np.ndarray:
     return (features - features.mean(axis=0)) / (spread + 0.3 * spread.mean() + 1e-9)
 
 
-def _summing_to_one(rows: np.ndarray) -> np.ndarray:
+def summing_to_one(rows: np.ndarray) -> np.ndarray:
     return rows / rows.sum(axis=1, keepdims=True)

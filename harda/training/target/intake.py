@@ -6,22 +6,28 @@ is allowed only where most activities are found.
 """
 
 import copy
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from harda.data.windows import WindowArray, Windows, follows
-from harda.models.ensemble import Model, embedded
+from harda.models.ensemble import Model, each_look, looked_at
+from harda.models.landmarks import FAMILIAR
 from harda.training.domains import Job
 from harda.training.statistics import shift_statistics
-from harda.training.target.guesses import Neighbours, pooled, refined
+from harda.training.target import given
+from harda.training.target.guesses import Neighbours, points_of, pooled, refined
+from harda.training.target.strangeness import strangeness_of
+from harda.training.target.suggestions import most_telling
 from harda.training.target.thinning import even_chances
 from harda.training.target.turning import confirmed_turn
 
 _MOST_WINDOWS, _RUN = 8192, 16  # a longer target is sampled in runs of neighbours
 _FEWEST_WINDOWS = 30
 _ENOUGH = 0.4  # of its expected share: a class that has this much counts as wholly found
+_TRACE = 0.25  # of that: with less, a class that has no label counts as lacking
 _COMPLETE = 0.755  # of the classes: above three in four, and below five in six
 _SHARE_WARY, _SHARE_PARTIAL, _SHARE_COMPLETE = 0.1, 0.25, 0.5  # of the way to the target's statistics
 
@@ -38,24 +44,28 @@ class Intake:
     trains: bool = True  # whether a loss may see the windows
     findings: dict[str, Any] = field(default_factory=dict)  # for metrics.json
     remarks: tuple[str, ...] = ()
+    strangeness: np.ndarray | None = None  # (windows,): above 0 where one seems to be of no class
+    spared: tuple[np.ndarray, ...] = ()  # for each member, its features of the classes that the target lacks
 
 
 def survey(model: Model, job: Job) -> Intake:
     assert job.target
-    windows, linked = _sample(model.turned(job.target.windows), follows(job.target.windows, job.spec.stride))
-    expected = np.sqrt(job.shares) / np.sqrt(job.shares).sum()  # between the source's shares and equal ones
-    chances = even_chances(*_look(model, windows), expected)
+    rows, windows, linked = _sample(model, job)
+    expected = _expected(job)
+    if job.target.labels is not None:
+        return _informed(model, job, windows, linked, job.target.labels[rows])
+    chances = even_chances(*looked_at(model, windows), expected)
     turn, turned = confirmed_turn(model, job, windows, chances)
     if turn is not None:
         windows = windows.turned(turn)
-        chances = even_chances(*_look(model, windows), expected)
+        chances = even_chances(*looked_at(model, windows), expected)
 
     # With part of the target's statistics, the model tells its activities apart far better, but also spreads them over
     # classes that are not there. So it looks twice: with a little of them, and with more.
-    wary = _look(_moved(model, windows, chances, _SHARE_WARY), windows)[1]
-    features, votes = _each_look(_moved(model, windows, chances, _SHARE_COMPLETE), windows)
+    wary = looked_at(_moved(model, windows, chances, _SHARE_WARY), windows)[1]
+    features, votes = each_look(_moved(model, windows, chances, _SHARE_COMPLETE), windows)
     probabilities = votes.mean(axis=0)
-    neighbours = Neighbours(features, linked)
+    neighbours = Neighbours(points_of(features), linked)
     answers, bolder = (neighbours.spread(each).argmax(axis=1) for each in (wary, probabilities))
     surely, perhaps = (_found(each, chances, expected) for each in (answers, bolder))
     found = (surely + perhaps) / 2
@@ -75,23 +85,55 @@ def survey(model: Model, job: Job) -> Intake:
         "statistics_share": round(share, 3),
         "trained_on": bool(complete),
     }
-    return Intake(windows, turn, chances, guesses, share, bool(complete), findings, _remarks(findings, len(windows)))
+    strangeness = strangeness_of(features, probabilities, chances, neighbours, model.landmarks, job.shares)
+    remarks = _remarks(findings, len(windows))
+    return Intake(windows, turn, chances, guesses, share, bool(complete), findings, remarks, strangeness)
+
+
+def _informed(model: Model, job: Job, windows: Windows, linked: np.ndarray, labels: np.ndarray) -> Intake:
+    """The survey of a target with given labels, by a model that has taken what it can without them."""
+    features, probabilities = looked_at(model, windows)
+    chances = even_chances(features, probabilities, _expected(job))
+    points = given.likeness_points(model, windows, features)
+    spread = given.spread_labels(points, linked, probabilities, labels, chances, job.shares)
+    found = _found(spread.guesses.argmax(axis=1), chances, _expected(job))
+    # With no source at hand, a backbone that trains would forget the activities that the target lacks.
+    lacking = np.setdiff1d(np.flatnonzero(found < _TRACE), labels)
+    complete = not len(lacking) and len(windows) >= _FEWEST_WINDOWS
+    findings = given.findings_on(spread, labels, job.classes) | {"trained_on": complete}
+    before = given.earlier_strangeness(model, features)
+    strangeness = before + (FAMILIAR - before) * np.clip(2 * spread.reach, 0, 1)
+    drawn = given.drawing_chances(spread, chances)
+    remarks, spared = given.remarks_on(findings), given.class_features(model, lacking)
+    return Intake(windows, None, drawn, spread.guesses, 0, complete, findings, remarks, strangeness, spared)
+
+
+def suggestions(model: Model, job: Job, count: int) -> np.ndarray:
+    """The rows of the target's windows that are most worth a label, the best first."""
+    rows, windows, linked = _sample(model, job)
+    chances = even_chances(*looked_at(model, windows), _expected(job))
+    moved = _moved(model, windows, chances, _SHARE_PARTIAL)
+    features, probabilities = looked_at(moved, windows)
+    overlap = math.ceil(job.spec.samples / job.spec.usual_stride) - 1
+    return rows[
+        most_telling(given.likeness_points(moved, windows, features), linked, probabilities, chances, count, overlap)
+    ]
+
+
+def _expected(job: Job) -> np.ndarray:
+    """The classes' shares: between the source's and equal ones."""
+    return np.sqrt(job.shares) / np.sqrt(job.shares).sum()
 
 
 def guessed_again(model: Model, job: Job, intake: Intake) -> Intake:
     """With new guesses, from a model that has trained on the earlier ones."""
-    assert job.target and intake.chances is not None
-    linked = _sample(Windows.of(job.target.windows), follows(job.target.windows, job.spec.stride))[1]
-    features, votes = _each_look(model, intake.windows)
-    expected = np.sqrt(job.shares) / np.sqrt(job.shares).sum()
+    assert intake.chances is not None
+    linked, expected = _sample(model, job)[2], _expected(job)
+    features, votes = each_look(model, intake.windows)
     probabilities = pooled(votes, intake.chances, expected)
-    return replace(intake, guesses=refined(probabilities, Neighbours(features, linked), intake.chances, expected))
-
-
-def _each_look(model: Model, windows: WindowArray) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each member's features, and each member's probabilities."""
-    features, votes = zip(*(embedded(network, windows) for network in model.networks), strict=True)
-    return list(features), np.stack(votes)
+    return replace(
+        intake, guesses=refined(probabilities, Neighbours(points_of(features), linked), intake.chances, expected)
+    )
 
 
 def _moved(model: Model, windows: Windows, chances: np.ndarray, share: float) -> Model:
@@ -110,19 +152,17 @@ def _absent(found: float, count: int, counts: np.ndarray) -> bool:
     return found < 0.5 and count < 0.1 * np.median(counts[counts > 0]) + 1
 
 
-def _sample(windows: Windows, linked: np.ndarray) -> tuple[Windows, np.ndarray]:
-    """At most so many windows from all over, and for each whether it follows the one before it in time."""
-    if len(windows) <= _MOST_WINDOWS:
-        return windows, linked
-    firsts = np.linspace(0, len(windows) - _RUN, _MOST_WINDOWS // _RUN).astype(int)
-    rows = (firsts[:, None] + np.arange(_RUN)).ravel()
-    return windows.select(rows), linked[rows] & (np.diff(rows, prepend=-2) == 1)
-
-
-def _look(model: Model, windows: Windows) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each member's features, and the model's probabilities."""
-    features, votes = _each_look(model, windows)
-    return features, np.tensordot(model.weights.cpu().numpy(), votes, 1)
+def _sample(model: Model, job: Job) -> tuple[np.ndarray, Windows, np.ndarray]:
+    """So many rows from all over, and labelled ones; their windows; and whether each follows the one before in time."""
+    assert job.target
+    windows, rows = job.target.windows, np.arange(len(job.target.windows))
+    if len(rows) > _MOST_WINDOWS:
+        firsts = np.linspace(0, len(rows) - _RUN, _MOST_WINDOWS // _RUN).astype(int)
+        rows = (firsts[:, None] + np.arange(_RUN)).ravel()
+        if job.target.labels is not None:
+            rows = np.union1d(rows, given.some_of_each(job.target.labels, _MOST_WINDOWS // 2))
+    linked = follows(windows, job.spec.stride)[rows] & (np.diff(rows, prepend=-2) == 1)
+    return rows, model.turned(windows).select(rows), linked
 
 
 def _partial_share(found: np.ndarray, windows: int) -> float:

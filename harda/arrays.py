@@ -1,0 +1,79 @@
+"""From the arrays that a user hands an Adapter to a source and a target."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harda.data.recording import UNLABELLED, class_key, plain_name
+from harda.data.store import check_class_count
+from harda.data.validation import check_labels, check_windows
+from harda.data.windows import WindowArray, WindowSpec
+from harda.errors import HardaError
+from harda.training.domains import Source
+
+
+def windows_like(X: Any, name: str, spec: WindowSpec) -> WindowArray:
+    return check_windows(X, name, spec.shape, images=spec.modality == "image")
+
+
+def target_windows(X_target: Any, spec: WindowSpec) -> WindowArray:
+    windows = windows_like(X_target, "X_target", spec)
+    if len(windows) < 2:
+        raise HardaError("The target has a single window. Adapting needs more: a few minutes of its activities.")
+    return windows
+
+
+def source_of(windows: WindowArray, y: Any, domains: Any) -> tuple[np.ndarray, Source]:
+    """The classes, sorted, and the windows that have one."""
+    names = check_labels(y, "y", len(windows))
+    origins = np.zeros(len(windows), int) if domains is None else check_labels(domains, "domains", len(windows))
+    if len(rows := np.flatnonzero(names != "")) < len(names):
+        windows = windows[rows] if isinstance(windows, np.ndarray) else windows.select(rows)
+    classes, labels = np.unique(names[rows], return_inverse=True)
+    if len(classes) < 2:
+        has = f"only the class {classes.tolist()[0]!r}" if len(classes) else "no labels"
+        raise HardaError(f"The source has {has}. Training needs two classes or more.")
+    check_class_count(len(classes), "y")
+    return classes, Source(windows, labels, np.unique(origins[rows], return_inverse=True)[1])
+
+
+def given_labels(y_target: Any, count: int, classes: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
+    """The classes with those that only `y_target` has, sorted; and each window's place among them, or -1.
+
+    A label stands for a class however it spells it: "Walking" for "walking", or "3" for 3. No label is "", None or NaN,
+    and also -1 unless that is a class.
+    """
+    values = np.asarray(y_target, dtype=object)
+    if values.shape not in ((count,), (count, 1)):
+        raise HardaError(
+            f"y_target has shape {values.shape}. Give one value for each of the {count} windows of X_target, "
+            'with "" or None where there is no label.'
+        )
+    codes, names = pd.factorize(values.ravel())
+    known = {class_key(name): name for name in classes} | {str(name): name for name in classes}
+    meant = []
+    for name in names:
+        if isinstance(name, Real) and not float(name).is_integer():
+            raise HardaError("y_target holds fractions. Give names or integers.")
+        if str(name) not in known and class_key(name) not in ("", "-1", "nan"):
+            known.setdefault(class_key(name), _new_class(name, classes))
+        meant.append(known.get(str(name), known.get(class_key(name))))
+    new = list(dict.fromkeys(name for name in meant if name is not None and name not in classes))
+    check_class_count(len(classes) + len(new), "y_target")
+    every = sorted([*classes, *new])
+    places = [UNLABELLED if name is None else every.index(name) for name in meant]
+    return every, np.array([*places, UNLABELLED])[codes]
+
+
+def _new_class(name: Any, classes: Sequence[Any]) -> Any:
+    """Of the same type as the others."""
+    if isinstance(classes[0], str):
+        return plain_name(name)
+    if isinstance(classes[0], bool) or not plain_name(name).removeprefix("-").isdecimal():
+        raise HardaError(
+            f"The target has the label {name!r}, but the model's classes are {list(classes[:8])}. Use one such."
+        )
+    return type(classes[0])(plain_name(name))

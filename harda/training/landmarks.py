@@ -1,0 +1,85 @@
+"""Summing up a model's classes and its target as landmarks, from which it judges novelty."""
+
+import warnings
+
+import numpy as np
+import torch
+from sklearn.cluster import KMeans
+
+from harda.data.windows import Windows
+from harda.models.ensemble import Model, looked_at
+from harda.models.landmarks import FAMILIAR, Landmarks
+from harda.training.domains import Job, Source
+from harda.training.statistics import drawn_by
+from harda.training.target.guesses import Neighbours, points_of
+from harda.training.target.intake import Intake
+from harda.training.target.strangeness import FEWEST_IN_A_GROUP, Centres, centres_of, one_point, strangeness_of
+
+_USUAL_GROUP, _MOST_GROUPS = 8, 128
+_MOST_A_CLASS, _MOST_OF_THE_TARGET = 48, 1024  # windows that are looked at
+_AXES = 40
+# What is far, against the distance within which most windows have a landmark. A new person is further off anyway.
+_MOST, _FAR, _FAR_FOR_ANYONE = 0.9, 2.5, 4.0
+
+
+def source_landmarks(model: Model, source: Source) -> Landmarks | None:
+    """One for each class; None where no class has enough windows."""
+    own = [np.flatnonzero(source.labels == label) for label in np.unique(source.labels)]
+    rows = np.sort(np.concatenate([each[np.unique(_evenly(len(each), _MOST_A_CLASS))] for each in own]))
+    points = one_point(looked_at(model, Windows.of(source.windows).select(rows))[0])
+    centres = centres_of(points, source.labels[rows])
+    return _landmarks(centres, [], [], points, _FAR_FOR_ANYONE) if centres else None
+
+
+def target_landmarks(model: Model, job: Job, intake: Intake, earlier: Landmarks | None) -> Landmarks | None:
+    """The classes of the `earlier` landmarks, and groups of the target's windows as the model now sees them."""
+    count = len(intake.windows)
+    rows = np.unique(_evenly(count, _MOST_OF_THE_TARGET))
+    if intake.chances is not None and count > _MOST_OF_THE_TARGET:
+        rows = np.unique(drawn_by(intake.chances, _MOST_OF_THE_TARGET))
+    if len(rows) < 2 * FEWEST_IN_A_GROUP:
+        return earlier
+    features, probabilities = looked_at(model, Windows.of(intake.windows).select(rows))
+    points = one_point(features)
+    if intake.strangeness is None:  # there was no survey
+        neighbours, chances = Neighbours(points_of(features), np.zeros(len(rows), bool)), np.ones(len(rows))
+        strangeness = strangeness_of(features, probabilities, chances / len(rows), neighbours, earlier, job.shares)
+    else:
+        strangeness = intake.strangeness[rows]
+    centres = centres_of(points, np.where(strangeness < 0, probabilities.argmax(axis=1), -1))
+    if earlier is not None:
+        centres |= {label: centre.cpu().numpy() for label, centre in earlier.class_centres().items()}
+    groups = _groups(points)
+    means, values = [points[group].mean(axis=0) for group in groups], [strangeness[group].mean() for group in groups]
+    return _landmarks(centres, means, values, points, _FAR)
+
+
+def _landmarks(
+    centres: Centres, means: list[np.ndarray], strangeness: list[float], points: np.ndarray, times: float
+) -> Landmarks:
+    table = torch.from_numpy(np.array([*centres.values(), *means], np.float32))
+    middle = table.mean(dim=0)
+    axes = torch.linalg.svd(table - middle, full_matrices=False).Vh[:_AXES].T
+    landmarks = Landmarks(
+        middle=middle,
+        axes=axes,
+        centres=(table - middle) @ axes,
+        strangeness=table.new_tensor([FAMILIAR] * len(centres) + strangeness),
+        classes=torch.tensor(list(centres), dtype=torch.int64),
+        far=torch.ones(()),
+    )
+    landmarks.far = times * landmarks.distances(torch.from_numpy(points)).amin(dim=1).quantile(_MOST)
+    return landmarks
+
+
+def _evenly(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, most).round().astype(int)
+
+
+def _groups(points: np.ndarray) -> list[np.ndarray]:
+    """The rows of each cluster. One that is too small is left out."""
+    count = min(len(points) // _USUAL_GROUP, _MOST_GROUPS)
+    with warnings.catch_warnings(action="ignore"):  # that windows are copies of each other, which is no fault here
+        cluster = KMeans(count, init="random", n_init=1, max_iter=10, random_state=0).fit_predict(points)
+    groups = [np.flatnonzero(cluster == each) for each in range(count)]
+    return [group for group in groups if len(group) >= FEWEST_IN_A_GROUP]

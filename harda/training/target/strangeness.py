@@ -1,0 +1,72 @@
+"""Which of the target's windows seem to be of no class. It is judged before training draws them into one.
+
+A new person moves every window away from its class's centre, so distance alone says little. But a window of a class
+has few others between it and that centre, and one of an unknown activity has the whole class in front of it.
+"""
+
+import numpy as np
+import torch
+
+from harda.models.landmarks import Landmarks, point_of
+from harda.training.target.guesses import Neighbours
+from harda.training.target.thinning import at_unit_length
+
+FEWEST_IN_A_GROUP = 5  # windows, so that a model file holds nothing of a single one
+_CLEARLY_NEARER = 0.85  # of the distance
+_FROM_NEIGHBOURS, _SWEEPS = 0.93, 30
+_WEIGHTS, _THRESHOLD = np.array([1.0, 1.0, 0.5]), 0.0
+
+Centres = dict[int, np.ndarray]  # by the class's place
+
+
+def one_point(features: list[np.ndarray]) -> np.ndarray:
+    return point_of([torch.from_numpy(each) for each in features]).numpy()
+
+
+def centres_of(points: np.ndarray, labels: np.ndarray) -> Centres:
+    """Of the classes that have enough windows. A label of -1 is of none."""
+    found, counts = np.unique(labels[labels >= 0], return_counts=True)
+    return {int(label): points[labels == label].mean(axis=0) for label in found[counts >= FEWEST_IN_A_GROUP]}
+
+
+def strangeness_of(
+    features: list[np.ndarray],
+    probabilities: np.ndarray,
+    chances: np.ndarray,
+    neighbours: Neighbours,
+    landmarks: Landmarks | None,
+    shares: np.ndarray,
+) -> np.ndarray:
+    """For each window; above 0, it seems to be of no class. `shares` are those of the classes in the source."""
+    points, sureness = one_point(features), probabilities.max(axis=1)
+    centres = _surest_centres(points, probabilities)
+    if landmarks is not None:
+        known = {label: centre.cpu().numpy() for label, centre in landmarks.class_centres().items()}
+        centres = known if len(known) > 1 else centres
+    # A network's features are fainter where it has nothing to answer to.
+    strength = np.mean([np.log(np.linalg.norm(each, axis=1) + 1e-6) for each in features], axis=0)
+    signs = np.stack([_crowding(points, centres, chances, shares), -strength, -sureness], axis=1)
+    signs = neighbours.spread(signs, _FROM_NEIGHBOURS, _SWEEPS)
+    signs[:, 1:] -= np.quantile(signs[:, 1:], 0.4, axis=0, weights=chances, method="inverted_cdf")
+    return signs @ _WEIGHTS - _THRESHOLD
+
+
+def _surest_centres(points: np.ndarray, probabilities: np.ndarray) -> Centres:
+    """For a model that has no centres of its own: those of the surer half of each class's windows."""
+    answers, sureness = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    middles = {label: np.median(sureness[answers == label]) for label in np.unique(answers)}
+    return centres_of(points, np.where(sureness >= [middles[label] for label in answers], answers, -1))
+
+
+def _crowding(points: np.ndarray, centres: Centres, chances: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The log of how much of the target lies clearly nearer to a class's centre, in that class's usual share."""
+    if len(centres) < 2:
+        return np.full(len(points), -1.0)
+    table = np.array(list(centres.values()))
+    distances = 1 - at_unit_length(points - table.mean(axis=0)) @ at_unit_length(table - table.mean(axis=0)).T
+    least = np.full(len(points), np.inf)
+    for label, own in zip(centres, distances.T, strict=True):
+        order = own.argsort()
+        nearer = np.r_[0, chances[order].cumsum()][np.searchsorted(own[order], _CLEARLY_NEARER * own - 0.01)]
+        least = np.minimum(least, nearer / np.sqrt(shares[label] / len(shares)))
+    return np.log(least + 0.3)

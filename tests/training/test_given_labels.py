@@ -1,0 +1,128 @@
+"""Given labels, suggestions, novelty and confidence, through the Adapter."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harda import Adapter, HardaError, load
+from harda.arrays import given_labels
+from harda.training.target import given
+
+SPEEDS = {"slow": 0.25, "mid": 0.85, "fast": 1.45, "rapid": 2.3}
+
+
+def windows_of(names, seed):
+    rng, speeds = np.random.default_rng(seed), np.array([SPEEDS[name] for name in names])
+    x = np.sin(speeds[:, None, None] * np.arange(32) + rng.uniform(0, 2 * np.pi, (len(names), 3, 1)))
+    return (x + rng.normal(0, 0.1, x.shape)).astype(np.float32)
+
+
+KNOWN, EVERY = np.tile(["slow", "mid", "fast"], 40), np.tile(list(SPEEDS), 30)
+
+
+def first(labels, count):
+    return np.where(np.arange(len(labels)) < count, labels, "")
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return Adapter(steps=60, stride=32, options={"members": 2}).fit(windows_of(KNOWN, 0), KNOWN)
+
+
+def test_three_labels_a_class_set_right_a_wearer_who_swaps_two_activities(shipped):
+    own = np.tile(["mid", "slow", "fast"], 40)
+    shipped = shipped.with_target_statistics(windows_of(KNOWN, 0))
+    shipped.info_ = shipped.info_.model_copy(update={"spec": shipped.spec_.model_copy(update={"stride": None})})
+    taught = shipped.calibrate(windows_of(KNOWN, 1), y_target=first(own, 9))
+    assert shipped.score(windows_of(KNOWN, 2), own) < 0.4
+    assert taught.score(windows_of(KNOWN, 2), own) > 0.95
+    assert taught.training_["given_labels"]["classes"] == {"fast": 3, "mid": 3, "slow": 3}
+
+
+def test_a_class_that_only_the_target_has_joins_the_model_and_its_file(shipped):
+    names = np.repeat(list(SPEEDS), 30)
+    taught = shipped.calibrate(windows_of(names, 1), y_target=[None] * 100 + ["rapid"] * 3 + [np.nan] * 17)
+    taught.save("run")
+    model, test = load("run"), windows_of(names, 2)
+    assert model.classes_.tolist() == ["fast", "mid", "rapid", "slow"]
+    assert shipped.classes_.tolist() == ["fast", "mid", "slow"]
+    assert model.score(test, names) > 0.95
+    assert (model.predict(test, smooth=True, unknown=True) == names).mean() > 0.9
+    assert "3 of its target's labels" in Path("run/report.html").read_text()
+
+
+def test_labels_of_a_recording_that_lacks_activities_spare_those(shipped):
+    only = np.full(60, "slow")
+    taught = shipped.calibrate(windows_of(only, 1), y_target=only)
+    assert taught.score(windows_of(KNOWN, 2), KNOWN) > 0.95
+
+
+def test_a_wrong_label_is_outvoted_and_classes_without_labels_keep_their_windows():
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(4), 30)
+    points = np.eye(8)[truth] + rng.normal(0, 0.15, (120, 8))
+    points = (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)
+    labels = np.full(120, -1)
+    labels[[0, 1, 2, 30, 31, 32]], labels[3] = [0, 0, 0, 1, 1, 1], 1
+    model = 0.6 * np.eye(4)[truth] + 0.1
+    spread = given.spread_labels(points, np.zeros(120, bool), model, labels, np.full(120, 1 / 120), np.full(4, 0.25))
+    assert spread.trust[3] < 0.5 < spread.trust[[0, 1, 2, 30, 31, 32]].min()
+    assert (spread.guesses.argmax(axis=1) == truth).all()
+
+
+def test_labels_match_classes_however_they_are_spelled():
+    assert given_labels([" Walk", "", None, "RUN", "run "], 5, ["sit", "walk"])[0] == ["RUN", "sit", "walk"]
+    classes, labels = given_labels([1.0, np.nan, -1, "2", 7], 5, [1, 2])
+    assert (classes, labels.tolist()) == ([1, 2, 7], [0, -1, -1, 1, 2])
+    assert given_labels([-1, None], 2, [-1, 1])[1].tolist() == [0, -1]
+    for labels, cause in ((["walk", 1], "classes are"), ([0.5, 1], "fractions"), ([1], "each of the 2")):
+        with pytest.raises(HardaError, match=cause):
+            given_labels(labels, 2, [1, 2])
+
+
+def test_no_label_at_all_is_the_same_as_none_given(shipped, same_weights):
+    target = windows_of(KNOWN, 1)
+    assert same_weights(shipped.calibrate(target, 2, y_target=[""] * 120), shipped.calibrate(target, 2))
+    with pytest.raises(HardaError, match="X_target"):
+        Adapter(steps=2).fit(target, KNOWN, y_target=KNOWN)
+
+
+def test_the_papers_recipe_takes_labels_too():
+    source, target = windows_of(KNOWN, 0), windows_of(EVERY, 1)
+    model = Adapter(recipe="paper", steps=40).fit(source, KNOWN, target, y_target=first(EVERY, 12))
+    assert model.score(windows_of(EVERY, 2), EVERY) > 0.9
+
+
+def test_a_model_of_format_1_has_novelty_and_takes_labels():
+    folder = Path(__file__).parents[1] / "released/format1"
+    old = load(folder / "model.safetensors")
+    windows = old.info_.profile.examples(40, old.spec_.shape)
+    assert np.array_equal(np.argsort(-old.novelty(windows)), np.argsort(old.predict_proba(windows).max(axis=1)))
+    labels = np.full(40, None)
+    labels[old.suggest(windows, 2)] = "new"
+    assert "new" in old.calibrate(windows, 2, y_target=labels).classes_
+
+
+def test_suggestions_cover_every_activity_of_a_recording_that_is_mostly_one(shipped):
+    names = np.r_[np.repeat(list(SPEEDS), 12), ["slow"] * 200]
+    rows = shipped.suggest(windows_of(names, 1), count=6)
+    assert len(set(rows)) == 6
+    assert set(names[rows]) == set(SPEEDS)
+    assert sorted(shipped.suggest(windows_of(names[:5], 1), count=9)) == [0, 1, 2, 3, 4]
+
+
+def test_a_known_activity_is_not_unknown_for_filling_most_of_the_recording(shipped):
+    model = shipped.calibrate(windows_of(np.r_[np.sort(KNOWN), ["slow"] * 400], 1), 10)
+    assert (model.predict(windows_of(KNOWN, 2), unknown=True) == KNOWN).mean() > 0.9
+
+
+def test_confidence_is_high_where_the_model_is_always_right(shipped):
+    """Smoothed labels alone would keep it under 0.94."""
+    test = windows_of(KNOWN, 2)
+    assert shipped.score(test, KNOWN) == 1
+    assert shipped.predict_proba(test).max(axis=1).mean() > 0.95
+
+
+def test_no_landmark_is_made_of_fewer_than_five_windows():
+    few = Adapter(steps=2, options={"members": 1}).fit(windows_of(KNOWN[:12], 0), KNOWN[:12], windows_of(KNOWN[:9], 1))
+    assert few.model_.landmarks is None
