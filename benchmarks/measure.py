@@ -17,8 +17,11 @@ def measure(*arguments: object) -> float:
     if status:
         sys.exit(f"harda {arguments[0]} failed.")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    seconds = time.monotonic() - began
-    print(f"harda {arguments[0]}: {seconds:.1f} s, peak memory {peak_bytes / 1e9:.2f} GB", flush=True)
+    seconds, busy = time.monotonic() - began, usage.ru_utime + usage.ru_stime
+    print(
+        f"harda {arguments[0]}: {seconds:.1f} s ({busy:.1f} s of CPU), peak memory {peak_bytes / 1e9:.2f} GB",
+        flush=True,
+    )
     return seconds
 
 

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ import pytest
 from harda import load, read_recording
 from harda.configs.schema import RunSettings
 from harda.methods import table_owners
-from harda.training import budget
+from harda.training import budget, shrinking
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -64,6 +66,15 @@ def run_page(harda, monkeypatch):
 )
 def test_a_pages_examples_run(run_page, page):
     assert run_page(page)
+
+
+def test_the_microcontroller_pages_example_compiles(run_page, monkeypatch):
+    monkeypatch.setattr(shrinking, "STEPS", 12)
+    run_page("docs/microcontroller.md")
+    code = re.findall(r"```c\n(.*?)```", (ROOT / "docs/microcontroller.md").read_text(), re.DOTALL)[0]
+    Path("use.c").write_text("void show(const char *, float);\n" + code)
+    if shutil.which("cc"):
+        subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "-c", "use.c"], check=True)
 
 
 def test_the_onnx_example_runs_without_torch_and_gives_the_streams_labels(run_page, new_process):

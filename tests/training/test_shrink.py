@@ -85,12 +85,13 @@ def test_the_source_stands_in_with_its_own_axes_where_the_wearers_are_turned(tea
     assert small.score(worn, y) == 1
 
 
-def test_held_out_time_shares_no_sample_with_what_is_drawn_and_rest_is_thinned(teacher):
+@pytest.mark.parametrize("stride", [8, None])
+def test_held_out_time_shares_no_sample_with_what_is_drawn_and_rest_is_thinned(teacher, stride):
     labels = np.repeat([0, 1, 2], [6400, 800, 800])
     signal = (np.eye(3)[labels] + np.random.default_rng(0).normal(0, 0.1, (8000, 3))).astype(np.float32)
     starts = np.arange(0, 8000 - 31, 8)
-    windows = Windows(signal, starts, (3, 32), np.zeros(len(starts), int))
-    job = Job(WindowSpec(shape=(3, 32), stride=8), ("lie", "sit", "stand"), np.ones(3) / 3, None, Target(windows))
+    windows = Windows(signal, starts, (3, 32), stride and np.zeros(len(starts), int))
+    job = Job(WindowSpec(shape=(3, 32), stride=stride), ("lie", "sit", "stand"), np.ones(3) / 3, None, Target(windows))
     lessons = plan_lessons(teacher.model_, job, None, accept_loss=False)
     drawn, held = lessons.wearer.windows.starts, lessons.held_out.starts
     assert len(held) >= 0.1 * len(starts)

@@ -4,17 +4,17 @@ A student knows only the activities that it is shown. So the teacher's own answe
 activity is drawn about equally often, and the source stands in for those that are scarce.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from harda.data.windows import WindowArray, Windows, WindowSpec, follows
+from harda.data.windows import WindowArray, Windows
 from harda.errors import HardaError
 from harda.models.ensemble import Model
 from harda.training.domains import Job
+from harda.training.target.holding_out import held_out
 from harda.training.target.intake import Intake
 
 _MOST_WINDOWS, _MOST_OF_THE_SOURCE = 16_384, 4096  # that the teacher looks through
@@ -23,8 +23,6 @@ _LACKING, _SCARCE = 0.05, 0.25
 _MOST_NEVER_FOUND = 1 / 8  # of the classes
 _PLENTY = 400  # windows: an activity with more is no measure of what another needs
 _STEADYING = 5  # windows, added to each count, so that a few mistakes are not drawn as often as a whole activity
-_HELD_OUT, _MOST_HELD_OUT = 0.1, 1000  # a share, and windows
-_MOST_LOST = 1 / 3  # of an activity's windows, to those that are held out and those that overlap them
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def plan_lessons(
     if (lost & ~never_found).any() and not accept_loss:
         raise _would_forget(classes[lost].tolist(), source is not None)
 
-    held, unseen = _held_out(answers, rows, follows(job.target.windows, job.spec.stride), job.spec)
+    held, unseen = held_out(job.target.windows, rows, answers)
     chances = 1 / (counts[answers[~unseen]] + _STEADYING)
     groups = {"lost": lost & ~never_found, "never_found": never_found}
     groups |= {"from_source": scarce & covered, "scarce": scarce & ~lacking & ~covered}
@@ -92,26 +90,6 @@ def _from_source(teacher: Model, source: Windows, counts: np.ndarray) -> tuple[D
     need = np.clip(1 - counts / np.quantile(counts[counts > 0], 0.5), 0.1, 1)
     chances = (need / (own + _STEADYING))[answers]
     return Drawn(source, chances / chances.sum()), own > 0
-
-
-def _held_out(
-    answers: np.ndarray, rows: np.ndarray, linked: np.ndarray, spec: WindowSpec
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which of the `rows` are held out, in runs from all over; and those with all that overlap them."""
-    reach, stretch = math.ceil(spec.samples / spec.usual_stride) - 1, np.cumsum(~linked)[rows]
-    length = 4 * max(reach, 1) if linked.any() else 1
-    wanted, allowed = min(_HELD_OUT * len(rows), _MOST_HELD_OUT), _MOST_LOST * np.bincount(answers)
-    held, unseen = np.zeros((2, len(rows)), bool)
-    for first in np.random.default_rng(0).permutation(len(rows) // length) * length:
-        if held.sum() >= wanted:
-            break
-        last = first + length - 1
-        near = (rows >= rows[first] - reach) & (rows <= rows[last] + reach)
-        near &= (stretch >= stretch[first]) & (stretch <= stretch[last])
-        if (np.bincount(answers[unseen | near], minlength=len(allowed)) <= allowed).all():
-            held[first : last + 1] = True
-            unseen |= near
-    return held, unseen
 
 
 def _would_forget(lost: list[str], has_source: bool) -> HardaError:
