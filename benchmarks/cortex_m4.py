@@ -1,9 +1,9 @@
-"""A student's C in the example's program, on an emulated Cortex-M4: flash, RAM, instructions, and agreement with Python.
+"""A student's C in the example's program on an emulated Cortex-M4: its size, its instructions and its answers.
 
 python benchmarks/cortex_m4.py SMALL DATA.h5 DOMAIN
 
-SMALL is a run from `harda shrink`. The domain's first test windows, end to end, stand in for the sensor. This needs make,
-gcc-arm-none-eabi, libnewlib-arm-none-eabi and qemu-system-arm.
+SMALL is a run from `harda shrink`. The domain's first test windows, end to end, stand in for the sensor. This needs
+make, gcc-arm-none-eabi, libnewlib-arm-none-eabi and qemu-system-arm.
 """
 
 import re
@@ -66,6 +66,4 @@ if __name__ == "__main__":
     print(f"flash: {flash} bytes, and with float32 weights {float_flash}")
     print(f"RAM: {static + stack} bytes, of which {stack} are stack")
     print(f"instructions from one window to the next: {two - one}")
-    print(
-        f"Python's stream has the same label for {same} of {len(rows)} windows, and probabilities within {difference:.1e}"
-    )
+    print(f"against Python's stream: {same} of {len(rows)} labels are the same, probabilities within {difference:.1e}")

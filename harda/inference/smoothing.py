@@ -30,16 +30,16 @@ class Smoother:
         partly = (1 - part) * np.eye(len(transitions)) + part * transitions
         self.transitions = np.linalg.matrix_power(transitions, int(whole)) @ partly
         self.shares = np.linalg.matrix_power(transitions, 2**16)[0]
+        # Mixup and averaging make a model less sure than it may be, unless it is calibrated.
+        self.power = _POWER_IF_CALIBRATED if calibrated else _POWER
         self._weight = min(strides, 1.0)  # windows that overlap more say less that is new
 
     def every(self, strides: float) -> "Smoother":
         return Smoother(self._per_stride, strides, self._calibrated)
 
     def _evidence(self, probabilities: np.ndarray) -> np.ndarray:
-        # Raised to a power, since mixup and averaging make a model less sure than it may be, unless it is calibrated.
-        # It has learned the classes' shares by half, and the chain must not count those again.
-        power = _POWER_IF_CALIBRATED if self._calibrated else _POWER
-        evidence = ((probabilities**power + FLOOR) / np.sqrt(self.shares)) ** self._weight
+        # The model has learned the classes' shares by half, and the chain must not count those again.
+        evidence = ((probabilities**self.power + FLOOR) / np.sqrt(self.shares)) ** self._weight
         return np.where(np.isfinite(evidence), evidence, 1.0)  # a window that the model failed on says nothing
 
     def step(self, belief: np.ndarray | None, probabilities: np.ndarray) -> np.ndarray:

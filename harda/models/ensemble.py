@@ -1,6 +1,5 @@
 """The one path from raw windows to probabilities."""
 
-import copy
 import math
 from collections.abc import Iterator
 
@@ -68,12 +67,6 @@ class Model(nn.Module):
     def turned(self, windows: WindowArray) -> Windows:
         """The windows as the networks get them."""
         return Windows.of(windows).turned(None if self.turn is None else self.turn.cpu().numpy())
-
-    def without_turn(self) -> "Model":
-        """The same networks, for windows that have the source's axes already."""
-        unturned = copy.deepcopy(self)
-        unturned.turn = None
-        return unturned
 
     def forward(self, windows: Tensor) -> Tensor:
         return self._sharpened(self._vote(windows)[0])

@@ -14,7 +14,7 @@ from harda.configs.recipe import Augmentations, Diet
 from harda.data.windows import WindowArray, WindowSpec
 from harda.errors import HardaError
 from harda.methods import Batch, Method
-from harda.models.ensemble import batches
+from harda.models.ensemble import batches, looked_at
 from harda.models.network import Network
 from harda.training import budget
 from harda.training.feed import Side
@@ -43,7 +43,7 @@ class Distillation(Training):
         lessons, spec, rng = context.lessons, context.spec, np.random.default_rng([*context.seed, 0, 3])
         if lessons is None:
             raise HardaError("The stage distillation needs a teacher, which only `shrink` has.")
-        teacher, wearer = lessons.teacher.without_turn(), lessons.wearer
+        teacher, wearer = lessons.teacher, lessons.wearer
         assert wearer.chances is not None and context.settings.batch_size
         operations = sum(map(budget.forward_operations, teacher.networks)) + 1
         affordable = max(min(_MOST_VALUES // math.prod(spec.shape), int(_MOST_OPERATIONS / operations)), _FEWEST_COPIES)
@@ -55,7 +55,8 @@ class Distillation(Training):
             source = lessons.source
             copies += _augmented(source.windows, source.chances, of_source, self.source_augment, spec, rng)
         windows = torch.cat(copies).numpy()
-        side = Side(windows, Diet(), teacher.probabilities(windows))
+        # Before they are sharpened, the probabilities say more. The student is then sharpened as its teacher is.
+        side = Side(windows, Diet(), looked_at(teacher, windows)[1])
         return None, side if context.untrained else replace(side, statistics=(network.mean, network.spread))
 
 

@@ -19,7 +19,7 @@ from harda.models.ensemble import Model, batches
 from harda.models.landmarks import Landmarks
 from harda.models.network import Network
 from harda.training.checkpoint import Checkpoint, History
-from harda.training.domains import Job
+from harda.training.domains import Job, Source
 from harda.training.hardware import find_device, own_torch_state, seed_torch, side_by_side
 from harda.training.landmarks import source_landmarks, target_landmarks
 from harda.training.plan import Plan, Track, new_network
@@ -102,12 +102,12 @@ class _Runner:
     def _finish(self, model: Model, intake: Intake | None) -> None:
         """Give the model what its confidence and its novelty need. `intake` is None if nothing was taken from it."""
         plan = self.plan
-        if plan.start:
-            model.sharpening = plan.start.sharpening
+        if earlier := plan.lessons.teacher if plan.lessons else plan.start:
+            model.sharpening = earlier.sharpening
         elif all(track.member.smoothing for track in plan.tracks):
             model.sharpening = torch.tensor(_SHARPENING)
-        if plan.lessons:  # a student answers by its one network alone, as its C code does
-            return
+        if plan.lessons and (drawn := plan.lessons.source):
+            self.landmarks = source_landmarks(model, Source(drawn.windows, drawn.answers, np.zeros_like(drawn.answers)))
         model.landmarks = self.landmarks
         if intake and (plan.survey or not plan.start):
             model.landmarks = target_landmarks(model, self.job, intake, self.landmarks)

@@ -32,6 +32,7 @@ def small(worn, samples):
     """A student that is still unsure, so that a wrong sum shows in its probabilities. Its wearer's axes are turned."""
     student = worn.shrink(sliding_window_view(samples, 100, axis=0)[::50], steps=4)
     student.model_.turn = torch.eye(6)[[1, 2, 0, 4, 5, 3]] * torch.tensor([1, -1, -1, 1, -1, -1])
+    student.model_.sharpening = torch.tensor([-0.2, 1.2])
     return student
 
 
@@ -77,6 +78,13 @@ def test_any_shape_and_stride_stays_within_its_arrays(shape, stride, tmp_path):
     program, samples = built(model, tmp_path, STRICT + SANITISED), np.hstack(list(windows)).T
     cut = sliding_window_view(samples, shape[1], axis=0)[:: model.spec_.usual_stride]
     np.testing.assert_allclose(program.run("stream", samples, 3), model.predict_proba(cut), atol=1e-5)
+
+
+def test_a_student_that_has_learned_a_new_class_from_labels_is_still_exported(small, samples, tmp_path):
+    windows = sliding_window_view(samples, 100, axis=0)[::50]
+    taught = small.calibrate(windows, steps=4, y_target=["run"] * 5 + [""] * (len(windows) - 5))
+    got = built(taught, tmp_path, ["-O0"]).run("windows", windows, 3)
+    np.testing.assert_allclose(got, taught.predict_proba(windows), atol=1e-4)
 
 
 def test_two_models_link_and_their_names_stay_text(harda, small):

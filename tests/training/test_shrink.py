@@ -47,6 +47,22 @@ def test_a_student_is_saved_and_calibrated_like_any_model_and_keeps_8_bits(stude
     torch.testing.assert_close(torch.mul(*eight_bit(weight)), weight)
 
 
+def test_a_student_tells_a_new_kind_of_window_from_those_that_it_knows(student):
+    x, _ = postures(60, 2)
+    shaking = np.sin(np.arange(32, dtype=np.float32) * 0.8) - x
+    assert np.median(student.novelty(x)) < 0.5 < np.median(student.novelty(shaking))
+
+
+def test_a_student_is_as_sure_as_its_teacher(teacher):
+    teacher.save("run")
+    sharpened, (x, _) = load("run"), postures(90, 1)
+    sharpened.model_.sharpening = torch.tensor([-2.0, 0.0])
+    small = sharpened.shrink(x, steps=STEPS)
+    assert small.predict_proba(x).max(axis=1).mean() == pytest.approx(
+        sharpened.predict_proba(x).max(axis=1).mean(), abs=0.1
+    )
+
+
 def test_a_seed_repeats_a_student(teacher, same_weights):
     x, _ = postures(30, 1)
     assert same_weights(teacher.shrink(x, steps=3), teacher.shrink(x, steps=3))

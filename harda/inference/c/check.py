@@ -10,8 +10,8 @@ import numpy as np
 
 from harda.data.windows import Windows
 from harda.errors import HardaError
+from harda.inference.c.source import smoother_of
 from harda.inference.saved import ModelInfo
-from harda.inference.smoothing import Smoother
 from harda.models.ensemble import Model
 
 _WINDOWS, _STREAMED = 64, 8
@@ -55,9 +55,8 @@ def difference(program: Program, model: Model, info: ModelInfo) -> float:
     samples = np.hstack(list(examples[:_STREAMED])).T
     starts = np.arange(0, len(samples) - info.spec.samples + 1, info.spec.usual_stride)
     expected = model.probabilities(Windows(samples, starts, info.spec.shape))
-    if info.transitions:
-        smoother = Smoother(np.array(info.transitions))
+    if smoother := smoother_of(model, info):
         for row, own in enumerate(expected):
             expected[row] = smoother.step(expected[row - 1] if row else None, own)
-    pairs.append((program.run("smooth" if info.transitions else "stream", samples, classes), expected))
+    pairs.append((program.run("smooth" if smoother else "stream", samples, classes), expected))
     return float(np.max([np.abs(ours - theirs).max() if ours.shape == theirs.shape else 1 for ours, theirs in pairs]))

@@ -62,14 +62,20 @@ def sources(model: Model, info: ModelInfo, header: str, prefix: str) -> dict[str
         raise HardaError(f"The prefix {prefix!r} is no name in C. Use a letter, and then letters, digits and _.")
     if re.search(r"""["'\\\x00-\x1f]|\?\?""", header):
         raise HardaError(f"C cannot include a file named {header!r}. Choose a plainer name.")
-    values = _network(model, info) | _signal(info)
+    values = _network(model, info) | _signal(model, info)
     values |= {"header": header, "p": prefix, "P": prefix.upper()}
     values["mark"] = f"{MARK} {__version__}. C99, with no heap and nothing but math.h. */"
     names = ("model.c", "model.h", "check.c")
     return {name: _TEMPLATES.get_template(f"{name}.jinja").render(values) + "\n" for name in names}
 
 
-def _signal(info: ModelInfo) -> dict[str, Any]:
+def smoother_of(model: Model, info: ModelInfo) -> smoothing.Smoother | None:
+    if info.transitions is None:
+        return None
+    return smoothing.Smoother(np.array(info.transitions), calibrated=model.sharpening is not None)
+
+
+def _signal(model: Model, info: ModelInfo) -> dict[str, Any]:
     spec, rate_hz = info.spec, info.spec.rate_hz or 1.0
     return {
         "channels": spec.shape[0],
@@ -79,7 +85,7 @@ def _signal(info: ModelInfo) -> dict[str, Any]:
         "classes": info.classes,
         "names": spec.channels or [""] * spec.shape[0],
         "units": spec.units or [""] * spec.shape[0],
-        "smoother": info.transitions and smoothing.Smoother(np.array(info.transitions)),
+        "smoother": smoother_of(model, info),
         "floor": smoothing.FLOOR,
         "ceiling": min(info.profile.ceiling, float(np.finfo(np.float32).max)),
         "most_lost": math.floor(default_gap(rate_hz) * rate_hz) - 1,
@@ -106,6 +112,7 @@ def _network(model: Model, info: ModelInfo) -> dict[str, Any]:
     return {
         "used_channels": network.input_shape[0],
         "turn": None if model.turn is None else model.turn.numpy(),
+        "sharpening": None if model.sharpening is None else model.sharpening.tolist(),
         "centres": network.mean.numpy(),
         "gains": 1 / network.spread.numpy(),
         "layers": layers,

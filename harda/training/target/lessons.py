@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 
 from harda.data.windows import WindowArray, Windows
 from harda.errors import HardaError
-from harda.models.ensemble import Model
+from harda.models.ensemble import Model, looked_at
+from harda.models.landmarks import point_of
 from harda.training.domains import Job
 from harda.training.target.holding_out import held_out
 from harda.training.target.intake import Intake
@@ -29,6 +31,7 @@ _STEADYING = 5  # windows, added to each count, so that a few mistakes are not d
 class Drawn:
     windows: Windows  # with the source's axes
     chances: np.ndarray
+    answers: np.ndarray  # the teacher's
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ def plan_lessons(
     assert job.target
     recorded, classes = Windows.of(job.target.windows), np.array(job.classes)
     rows = _spread(len(recorded), _MOST_WINDOWS)
-    answers = teacher.probabilities(recorded, rows).argmax(axis=1)
+    features, probabilities = looked_at(teacher, teacher.turned(recorded.select(rows)))
+    answers = probabilities.argmax(axis=1)
     counts = np.bincount(answers, minlength=len(classes))
     usual = min(np.median(counts[counts > 0]), _PLENTY)
     lacking, scarce = counts < _LACKING * usual + min(usual / 4, 1), counts < _SCARCE * usual
@@ -68,12 +72,14 @@ def plan_lessons(
     groups = {"lost": lost & ~never_found, "never_found": never_found}
     groups |= {"from_source": scarce & covered, "scarce": scarce & ~lacking & ~covered}
     findings = {name: classes[chosen].tolist() for name, chosen in groups.items()}
+    points = point_of([torch.from_numpy(each) for each in features])
     wearer = Intake(
         teacher.turned(recorded.select(rows[~unseen])),
         None if teacher.turn is None else teacher.turn.numpy(),
         chances / chances.sum(),
         findings=findings,
         remarks=_remarks(findings),
+        strangeness=None if teacher.landmarks is None else teacher.landmarks(points).numpy()[~unseen],
     )
     return Lessons(teacher, wearer, from_source, share, recorded.select(rows[held]))
 
@@ -85,11 +91,11 @@ def _spread(count: int, most: int) -> np.ndarray:
 def _from_source(teacher: Model, source: Windows, counts: np.ndarray) -> tuple[Drawn, np.ndarray]:
     """The source, drawn mostly for what the wearer's `counts` lack; and for each class, whether the source has it."""
     source = source.select(_spread(len(source), _MOST_OF_THE_SOURCE))
-    answers = teacher.without_turn().probabilities(source).argmax(axis=1)
+    answers = looked_at(teacher, source)[1].argmax(axis=1)
     own = np.bincount(answers, minlength=len(counts))
     need = np.clip(1 - counts / np.quantile(counts[counts > 0], 0.5), 0.1, 1)
     chances = (need / (own + _STEADYING))[answers]
-    return Drawn(source, chances / chances.sum()), own > 0
+    return Drawn(source, chances / chances.sum(), answers), own > 0
 
 
 def _would_forget(lost: list[str], has_source: bool) -> HardaError:
