@@ -1,6 +1,6 @@
 """The default and `calibrate` beside the same settings with no target, on fair and on lopsided targets.
 
-python benchmarks/target_mixes.py hapt=HAPT.h5 gestures=GESTURES.h5 [--mixes fair,idle,half] [--seeds 3]
+python benchmarks/target_mixes.py hapt=HAPT.h5 gestures=GESTURES.h5 [--mixes fair,idle,half] [--calibrate]
 
 Each name is a benchmark's. The default's scores are those of `harda benchmark NAME --target-mix MIX`, but the mixes of
 a pair share one model with no target. Scores are added to a CSV file, and those that it has are not run again.
@@ -44,7 +44,9 @@ def target_of(task: Task, mix: str, seed: int) -> WindowArray:
     return windows.select((firsts[:, None] + np.arange(4)).ravel())
 
 
-def measured(task: Task, metric: str, seed: int, mixes: Sequence[str], shared: Shared) -> Iterator[dict[str, object]]:
+def measured(
+    task: Task, metric: str, seed: int, mixes: Sequence[str], calibrate: bool, shared: Shared
+) -> Iterator[dict[str, object]]:
     """The mix `foreign` leaves the target as it is, and takes every fourth class from the source and the score."""
     test = labelled(task.dataset, (task.target,), "test")
     for mix in mixes:
@@ -56,7 +58,7 @@ def measured(task: Task, metric: str, seed: int, mixes: Sequence[str], shared: S
             for each in (None, target)
         )
         models = {"no target": alone, "default": adapted}
-        if mixes != ["fair"]:
+        if calibrate:
             models["calibrate"] = alone.calibrate(target)
         predictions = {name: model.predict(test.windows) for name, model in models.items()}
         if mix == "fair" and adapted.info_.transitions:
@@ -80,6 +82,7 @@ def main(new_shared: type[Shared] = dict) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tasks", nargs="+", metavar="NAME=FILE.h5")
     parser.add_argument("--mixes", default="fair,idle,half", help="also two, short, null and foreign")
+    parser.add_argument("--calibrate", action="store_true", help="also calibrate the model with no target")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--out", type=Path, default=Path("target_mixes.csv"))
     options = parser.parse_args()
@@ -94,7 +97,9 @@ def main(new_shared: type[Shared] = dict) -> None:
             for pair in (pair for pair in preset.pairs if {*pair.source, pair.target} <= set(dataset.domains)):
                 done, place = {tuple(row[key] for key in KEYS) for row in rows}, (Path(name).stem, str(pair), seed)
                 mixes = [mix for mix in options.mixes.split(",") if (*place, mix) not in done]
-                for row in measured(Task(dataset, pair.source, pair.target), preset.metric, seed, mixes, new_shared()):
+                for row in measured(
+                    Task(dataset, pair.source, pair.target), preset.metric, seed, mixes, options.calibrate, new_shared()
+                ):
                     rows.append(dict(zip(KEYS, place, strict=False)) | row)
                     pd.DataFrame(rows).to_csv(options.out, index=False)
     print(summary(pd.DataFrame(rows)).round(3).to_string())

@@ -1,5 +1,6 @@
 """A stage is one thing that happens to a network. A recipe lists them by name, with their fields."""
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
@@ -140,9 +141,14 @@ class Training(Stage):
         )
         network.in_bfloat16 = settings.precision == "bfloat16"
         feed = Feed(source, target, method.views, context.settings.batch_size, steps, context.seed)
+        trust = context.target.trust if context.target and not context.untrained else 1.0
+        before = copy.deepcopy(network.state_dict()) if trust < 1 else {}
         history = train(network, method, feed, settings, context.seed, context.checkpoint, context.report)
         if context.untrained:
             network.mean, network.spread = feed.last.pooled
+        for name, tensor in network.state_dict().items():
+            if name in before and tensor.is_floating_point():
+                tensor.lerp_(before[name], 1 - trust)
         network.eval()
         return history
 

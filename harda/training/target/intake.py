@@ -28,7 +28,9 @@ _MOST_WINDOWS, _RUN = 8192, 16  # a longer target is sampled in runs of neighbou
 _FEWEST_WINDOWS = 30
 _ENOUGH = 0.4  # of its expected share: a class that has this much counts as wholly found
 _TRACE = 0.25  # of that: with less, a class that has no label counts as lacking
-_COMPLETE = 0.755  # of the classes: above three in four, and below five in six
+# Shares of the classes that are found. Training begins a little above two in three, and counts fully from the second.
+_DOUBTFUL, _COMPLETE = 0.71, 0.93
+_LEAST_TRUST = 0.1  # less is not worth the time
 _SHARE_WARY, _SHARE_PARTIAL, _SHARE_COMPLETE = 0.1, 0.25, 0.5  # of the way to the target's statistics
 
 
@@ -46,6 +48,7 @@ class Intake:
     remarks: tuple[str, ...] = ()
     strangeness: np.ndarray | None = None  # (windows,): above 0 where one seems to be of no class
     spared: tuple[np.ndarray, ...] = ()  # for each member, its features of the classes that the target lacks
+    trust: float = 1.0  # of what training on the target changes in a network, the share that is kept
 
 
 def survey(model: Model, job: Job) -> Intake:
@@ -70,8 +73,10 @@ def survey(model: Model, job: Job) -> Intake:
     surely, perhaps = (_found(each, chances, expected) for each in (answers, bolder))
     found = (surely + perhaps) / 2
 
-    complete = found.mean() > _COMPLETE and len(windows) >= _FEWEST_WINDOWS
-    share = _SHARE_COMPLETE if complete else _partial_share(surely, len(windows))
+    trust = float(np.clip((found.mean() - _DOUBTFUL) / (_COMPLETE - _DOUBTFUL), 0, 1))
+    complete = trust >= _LEAST_TRUST and len(windows) >= _FEWEST_WINDOWS
+    trust, share = trust if complete else 0.0, _partial_share(surely, len(windows))
+    share += trust * (_SHARE_COMPLETE - share)
     guesses = refined(pooled(votes, chances, expected), neighbours, chances, expected) if complete else None
     counts = np.bincount(answers, minlength=len(expected))
     findings = {
@@ -83,11 +88,12 @@ def survey(model: Model, job: Job) -> Intake:
         "evenness": round(float(1 / np.square(chances).sum() / len(chances)), 3),
         "turned": turned,
         "statistics_share": round(share, 3),
-        "trained_on": bool(complete),
+        "trained_on": complete,
+        "training_share": round(trust, 3),
     }
     strangeness = strangeness_of(features, probabilities, chances, neighbours, model.landmarks, job.shares)
     remarks = _remarks(findings, len(windows))
-    return Intake(windows, turn, chances, guesses, share, bool(complete), findings, remarks, strangeness)
+    return Intake(windows, turn, chances, guesses, share, complete, findings, remarks, strangeness, trust=trust)
 
 
 def _informed(model: Model, job: Job, windows: Windows, linked: np.ndarray, labels: np.ndarray) -> Intake:
@@ -184,7 +190,12 @@ def _remarks(findings: dict[str, Any], windows: int) -> tuple[str, ...]:
     thinned = ", so its commonest windows were drawn less often" if findings["evenness"] < 0.7 else ""
     remarks.append(f"The target {lacking}. About {shares[commonest]:.0%} of it looks like {commonest}{thinned}.")
     share = findings["statistics_share"]
-    if findings["trained_on"]:
+    if 0 < (trust := findings["training_share"]) < 0.95:
+        remarks.append(
+            f"It may lack some activities, so the model took {share:.0%} of its statistics, trained on it, and kept "
+            f"{trust:.0%} of what that changed."
+        )
+    elif trust:
         remarks.append(
             f"That is enough to learn from: the model took {share:.0%} of its statistics, and trained on it."
         )
