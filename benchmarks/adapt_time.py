@@ -11,7 +11,7 @@ import time
 
 import numpy as np
 
-_ROUNDS = 5
+_ROUNDS = 3
 
 
 def seconds(command: str, arguments: list[str]) -> tuple[float, float]:

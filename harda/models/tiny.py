@@ -61,10 +61,12 @@ class Tiny(nn.Module):
         correlations = (paired @ paired.mT).flatten(1).index_select(1, self.pairs)
 
         forms = self.blocks(fastest_layout(unit.unsqueeze(2)))
-        # The two give the same, and pooling has the faster gradient.
-        most = functional.adaptive_max_pool2d(forms, 1) if self.training else forms.amax(dim=-1)
+        if self.training:  # pooling gives the same, with a faster gradient and a slower ONNX graph
+            usual, most = functional.adaptive_avg_pool2d(forms, 1), functional.adaptive_max_pool2d(forms, 1)
+        else:
+            usual, most = forms.mean(dim=(2, 3)), forms.amax(dim=(2, 3))
         parts = [  # each is brought to a spread of about 1
-            2 * functional.adaptive_avg_pool2d(forms, 1),
+            2 * usual,
             most / 2,
             mean,
             size.log(),

@@ -35,8 +35,12 @@ def student_plan(lessons: Lessons, settings: Settings, steps: int | None) -> Pla
 def judged(student: Trained, lessons: Lessons) -> Trained:
     """With its size, and its agreement with the teacher on the windows that were held out."""
     held_out, parameters = lessons.held_out, sum(weight.numel() for weight in student.model.parameters())
-    facts = {"parameters": parameters, "held_out_windows": len(held_out)}
-    remarks = [f"This is one network of {parameters:,} parameters, distilled from a teacher."]
+    of_8_bits = sum(weight.numel() for weight in student.model.networks[0].backbone.parameters() if weight.ndim > 1)
+    size = of_8_bits + 4 * (parameters - of_8_bits)
+    facts = {"parameters": parameters, "bytes_in_c": size, "held_out_windows": len(held_out)}
+    remarks = [
+        f"This is one network, distilled from a teacher. Its {parameters:,} parameters take {size / 1000:.0f} kB in C."
+    ]
     agreement = balanced = None
     if len(held_out):
         theirs, ours = (model.probabilities(held_out).argmax(axis=1) for model in (lessons.teacher, student.model))
