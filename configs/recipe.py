@@ -53,6 +53,7 @@ class Entry(Diet):
 class Recipe(Strict):
     members: tuple[Entry, ...] = Field(min_length=1)  # the most useful first
     survey: bool = False  # look at the target first, and take from it only what is safe; otherwise take all of it
+    sharpen: bool = False  # make the members' mean surer, so that its confidence is the chance of being right
 
 
 def is_own_recipe(name: str) -> bool:

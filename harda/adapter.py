@@ -213,7 +213,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
             raise HardaError(
                 "This model cannot smooth: its source's windows had no order in time. Train it with a stride."
             )
-        return Smoother(np.array(self.info_.transitions), calibrated=self.model_.sharpening is not None)
+        return Smoother(np.array(self.info_.transitions), sharpened=float(self.model_.sharpening or 1))
 
     def timeline(
         self, recording: str | Path | pd.DataFrame, smooth: bool = False, *, unknown: bool = False, **options: Any

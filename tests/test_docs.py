@@ -61,6 +61,7 @@ def run_page(harda, monkeypatch):
         "docs/rivals.md",
         "docs/reference.md",
         "docs/recipes.md",
+        "docs/labels.md",
         "docs/contributing.md",
     ],
 )

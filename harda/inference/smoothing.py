@@ -3,7 +3,6 @@
 import numpy as np
 
 FLOOR = 1e-3  # no window is so sure that its neighbours cannot speak
-_POWER, _POWER_IF_CALIBRATED = 2.0, 1.3
 
 
 def count_transitions(labels: np.ndarray, follows: np.ndarray, classes: int) -> np.ndarray | None:
@@ -22,20 +21,23 @@ def count_transitions(labels: np.ndarray, follows: np.ndarray, classes: int) -> 
 
 
 class Smoother:
-    """`transitions` are for one stride of the source's windows, and these windows are `strides` of them apart."""
+    """`transitions` are for one stride of the source's windows, and these windows are `strides` of them apart.
 
-    def __init__(self, transitions: np.ndarray, strides: float = 1.0, calibrated: bool = False) -> None:
-        self._per_stride, self._calibrated = transitions, calibrated
+    `sharpened` is the power to which the model has raised its probabilities.
+    """
+
+    def __init__(self, transitions: np.ndarray, strides: float = 1.0, sharpened: float = 1.0) -> None:
+        self._per_stride, self._sharpened = transitions, sharpened
         whole, part = divmod(strides, 1)
         partly = (1 - part) * np.eye(len(transitions)) + part * transitions
         self.transitions = np.linalg.matrix_power(transitions, int(whole)) @ partly
         self.shares = np.linalg.matrix_power(transitions, 2**16)[0]
-        # Mixup and averaging make a model less sure than it may be, unless it is calibrated.
-        self.power = _POWER_IF_CALIBRATED if calibrated else _POWER
+        # The members' mean is squared, since mixup and averaging make it less sure than it may be.
+        self.power = 2 / sharpened
         self._weight = min(strides, 1.0)  # windows that overlap more say less that is new
 
     def every(self, strides: float) -> "Smoother":
-        return Smoother(self._per_stride, strides, self._calibrated)
+        return Smoother(self._per_stride, strides, self._sharpened)
 
     def _evidence(self, probabilities: np.ndarray) -> np.ndarray:
         # The model has learned the classes' shares by half, and the chain must not count those again.

@@ -13,7 +13,7 @@ from harda.models.network import Network
 
 UNKNOWN, NOVEL = "unknown", 0.5  # what a window is called, on request, whose novelty is over this
 _VALUES_A_BATCH = 2**19
-_UNSURE, _WEIGHT_OF_DOUBT, _STEEPNESS = 0.25, 0.3, 4.0
+_UNSURE, _WEIGHT_OF_DOUBT, _STEEPNESS = 0.18, 0.15, 4.0
 
 
 def keep_freed_memory() -> None:
@@ -43,8 +43,8 @@ def embedded(network: Network, windows: WindowArray) -> tuple[np.ndarray, np.nda
 class Model(nn.Module):
     """The weighted mean of the probabilities of one network or more, in float32.
 
-    `turn`, (channels, channels), takes the wearer's axes to those of the source, before anything else. `sharpening`
-    is a pair (a, b): the mean is raised to the power exp(a + b * its largest entry), which changes no label.
+    `turn`, (channels, channels), takes the wearer's axes to those of the source, before anything else. The mean is
+    raised to the power `sharpening` and scaled to sum to one again, which changes no label.
     """
 
     weights: Tensor
@@ -78,7 +78,7 @@ class Model(nn.Module):
         doubt = _UNSURE - (mean.amax(dim=-1) - even) / (1 - even)  # above 0 where the members can hardly choose
         strangeness = doubt
         if self.landmarks is not None:
-            strangeness = self.landmarks(point_of(features)) + _WEIGHT_OF_DOUBT * doubt
+            strangeness = torch.maximum(self.landmarks(point_of(features)) + _WEIGHT_OF_DOUBT * doubt, 2 * doubt)
         return self._sharpened(mean), (_STEEPNESS * strangeness).sigmoid()
 
     def _vote(self, windows: Tensor) -> tuple[Tensor, list[Tensor]]:
@@ -89,10 +89,7 @@ class Model(nn.Module):
         return (torch.stack(votes, dim=-1) * self.weights).sum(dim=-1), features
 
     def _sharpened(self, mean: Tensor) -> Tensor:
-        if self.sharpening is None:
-            return mean
-        power = (self.sharpening[0] + self.sharpening[1] * mean.amax(dim=-1, keepdim=True)).exp()
-        return ((mean + 1e-12).log() * power).softmax(dim=-1)
+        return mean if self.sharpening is None else ((mean + 1e-12).log() * self.sharpening).softmax(dim=-1)
 
     @torch.no_grad()
     def probabilities(self, windows: WindowArray, rows: np.ndarray | None = None) -> np.ndarray:
@@ -107,6 +104,18 @@ class Model(nn.Module):
         parts = [self.with_novelty(batch.to(self.weights.device)) for batch in batches(windows, most=1024)]
         probabilities, novelty = (torch.cat(each).cpu().numpy() for each in zip(*parts, strict=True))
         return probabilities, novelty
+
+
+@torch.no_grad()
+def measured(model: Model, windows: WindowArray) -> np.ndarray:
+    """(windows, measures): the standardised inputs of the first member whose front end has no time, if there is one.
+
+    No training has shaped them, so they keep differences that the source had no use for.
+    """
+    for network in (network for network in model.networks if network.input_shape[1:] == (1,)):
+        inputs = [network.standardise(batch.to(network.mean.device)) for batch in batches(windows)]
+        return torch.cat(inputs).flatten(1).cpu().numpy()
+    return np.zeros((len(windows), 0), np.float32)
 
 
 def each_look(model: Model, windows: WindowArray) -> tuple[list[np.ndarray], np.ndarray]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-FAMILIAR = -0.6  # the strangeness of what is surely of a class. Above 0, a window is taken to be of none
+FAMILIAR = -0.8  # the strangeness of what is surely of a class. Above 0, a window is taken to be of none
 _NEARBY = 0.15  # a landmark's say falls by e when it is this much further, in proportion, than the nearest
 _LEAST_DISTANCE = 0.01
 
@@ -27,11 +27,12 @@ class Landmarks(nn.Module):
     centres: Tensor  # (groups, axes)
     strangeness: Tensor  # (groups,)
     classes: Tensor  # places among the model's classes
+    measures: Tensor  # (classes, measures): their centres among a front end's measures, for a later survey
     far: Tensor  # a squared distance to the nearest centre, beyond which a window is like none
 
     def __init__(self, **buffers: Tensor) -> None:
         super().__init__()
-        for name in ("middle", "axes", "centres", "strangeness", "classes", "far"):
+        for name in ("middle", "axes", "centres", "strangeness", "classes", "measures", "far"):
             self.register_buffer(name, buffers[name].contiguous())
 
     def class_centres(self) -> dict[int, Tensor]:

@@ -7,28 +7,37 @@ import torch
 from sklearn.cluster import KMeans
 
 from harda.data.windows import Windows
-from harda.models.ensemble import Model, looked_at
+from harda.models.ensemble import Model, looked_at, measured
 from harda.models.landmarks import FAMILIAR, Landmarks
 from harda.training.domains import Job, Source
 from harda.training.statistics import drawn_by
 from harda.training.target.guesses import Neighbours, points_of
 from harda.training.target.intake import Intake
-from harda.training.target.strangeness import FEWEST_IN_A_GROUP, Centres, centres_of, one_point, strangeness_of
+from harda.training.target.strangeness import (
+    FEWEST_IN_A_GROUP,
+    Centres,
+    centres_in,
+    centres_of,
+    one_point,
+    strangeness_of,
+)
 
 _USUAL_GROUP, _MOST_GROUPS = 8, 128
 _MOST_A_CLASS, _MOST_OF_THE_TARGET = 48, 1024  # windows that are looked at
 _AXES = 40
 # What is far, against the distance within which most windows have a landmark. A new person is further off anyway.
-_MOST, _FAR, _FAR_FOR_ANYONE = 0.9, 2.5, 4.0
+_MOST, _FAR, _FAR_FOR_ANYONE = 0.9, 2.5, 5.0
+_LEAST_FAR = 0.35  # of the distance between classes: one sitting's windows are far more alike than the next day's
 
 
 def source_landmarks(model: Model, source: Source) -> Landmarks | None:
     """One for each class; None where no class has enough windows."""
     own = [np.flatnonzero(source.labels == label) for label in np.unique(source.labels)]
     rows = np.sort(np.concatenate([each[np.unique(_evenly(len(each), _MOST_A_CLASS))] for each in own]))
-    points = one_point(looked_at(model, Windows.of(source.windows).select(rows))[0])
-    centres = centres_of(points, source.labels[rows])
-    return _landmarks(centres, [], [], points, _FAR_FOR_ANYONE) if centres else None
+    windows = Windows.of(source.windows).select(rows)
+    points = one_point(looked_at(model, windows)[0])
+    centres, by_measures = (centres_of(each, source.labels[rows]) for each in (points, measured(model, windows)))
+    return _landmarks(centres, by_measures, [], [], points, _FAR_FOR_ANYONE) if centres else None
 
 
 def target_landmarks(model: Model, job: Job, intake: Intake, earlier: Landmarks | None) -> Landmarks | None:
@@ -39,23 +48,34 @@ def target_landmarks(model: Model, job: Job, intake: Intake, earlier: Landmarks 
         rows = np.unique(drawn_by(intake.chances, _MOST_OF_THE_TARGET))
     if len(rows) < 2 * FEWEST_IN_A_GROUP:
         return earlier
-    features, probabilities = looked_at(model, Windows.of(intake.windows).select(rows))
-    points = one_point(features)
+    windows = Windows.of(intake.windows).select(rows)
+    features, probabilities = looked_at(model, windows)
+    points, measures = one_point(features), measured(model, windows)
     if intake.strangeness is None:  # there was no survey
-        neighbours, chances = Neighbours(points_of(features), np.zeros(len(rows), bool)), np.ones(len(rows))
-        strangeness = strangeness_of(features, probabilities, chances / len(rows), neighbours, earlier, job.shares)
+        neighbours, chances = (
+            Neighbours(points_of(features), np.zeros(len(rows), bool)),
+            np.full(len(rows), 1 / len(rows)),
+        )
+        strangeness = strangeness_of(features, measures, probabilities, chances, neighbours, earlier, job.shares)
     else:
         strangeness = intake.strangeness[rows]
-    centres = centres_of(points, np.where(strangeness < 0, probabilities.argmax(axis=1), -1))
+    answers = np.where(strangeness < 0, probabilities.argmax(axis=1), -1)
+    centres, by_measures = centres_of(points, answers), centres_of(measures, answers)
     if earlier is not None:
-        centres |= {label: centre.cpu().numpy() for label, centre in earlier.class_centres().items()}
+        kept, kept_by_measures = centres_in(earlier)
+        centres, by_measures = centres | kept, by_measures | kept_by_measures
     groups = _groups(points)
     means, values = [points[group].mean(axis=0) for group in groups], [strangeness[group].mean() for group in groups]
-    return _landmarks(centres, means, values, points, _FAR)
+    return _landmarks(centres, by_measures, means, values, points, _FAR)
 
 
 def _landmarks(
-    centres: Centres, means: list[np.ndarray], strangeness: list[float], points: np.ndarray, times: float
+    centres: Centres,
+    by_measures: Centres,
+    means: list[np.ndarray],
+    strangeness: list[float],
+    points: np.ndarray,
+    times: float,
 ) -> Landmarks:
     table = torch.from_numpy(np.array([*centres.values(), *means], np.float32))
     middle = table.mean(dim=0)
@@ -66,9 +86,13 @@ def _landmarks(
         centres=(table - middle) @ axes,
         strangeness=table.new_tensor([FAMILIAR] * len(centres) + strangeness),
         classes=torch.tensor(list(centres), dtype=torch.int64),
+        measures=torch.from_numpy(np.array([by_measures[label] for label in centres], np.float32)),
         far=torch.ones(()),
     )
     landmarks.far = times * landmarks.distances(torch.from_numpy(points)).amin(dim=1).quantile(_MOST)
+    if len(centres) > 1:
+        between = torch.pdist(table[: len(centres)]).square().median()
+        landmarks.far = landmarks.far.clamp_min(_LEAST_FAR * between)
     return landmarks
 
 

@@ -39,6 +39,7 @@ class Plan:
     start: Model | None = None  # whose networks the tracks begin with, in place of new ones
     remarks: tuple[str, ...] = ()
     lessons: Lessons | None = None  # for a student
+    sharpen: bool = False
 
 
 def training_plan(job: Job, settings: Settings, method: type[Method]) -> Plan:
@@ -56,7 +57,7 @@ def training_plan(job: Job, settings: Settings, method: type[Method]) -> Plan:
     survey = recipe.survey and method.adapts and method.views > 0
     if survey and all(track.stages[0].takes != "nothing" for track in tracks):
         raise HardaError(f"The recipe {settings.recipe} surveys the target, so a member must begin with `source`.")
-    return Plan(settled.method, tuple(tracks), settled, survey, remarks=tuple(remarks))
+    return Plan(settled.method, tuple(tracks), settled, survey, remarks=tuple(remarks), sharpen=recipe.sharpen)
 
 
 def statistics_plan(model: Model, members: Sequence[Member], settings: Settings) -> Plan:

@@ -28,8 +28,9 @@ from harda.training.stages import Context, GuessAgain, Stage, Training
 from harda.training.target.intake import Intake, guessed_again, survey
 
 _NOT_OF_THE_WEIGHTS = {"device", "precision", "checkpoint_seconds", "method", "recipe", "members"}
-# Smoothed labels and averaging make a model less sure than it may be. This was fitted on people whom it had not seen.
-_SHARPENING = (-0.2, 1.2)
+# Smoothed labels and averaging make a model less sure than it may be, and most so where its classes are few.
+# This was fitted on people whom the models had not seen.
+_SHARPENING, _MOST_SHARPENING = 5.2, 2.2
 
 
 @dataclass
@@ -104,8 +105,8 @@ class _Runner:
         plan = self.plan
         if earlier := plan.lessons.teacher if plan.lessons else plan.start:
             model.sharpening = earlier.sharpening
-        elif all(track.member.smoothing for track in plan.tracks):
-            model.sharpening = torch.tensor(_SHARPENING)
+        elif plan.sharpen:
+            model.sharpening = torch.tensor(_SHARPENING / len(self.job.classes) ** 0.5).clamp(1, _MOST_SHARPENING)
         if plan.lessons and (drawn := plan.lessons.source):
             self.landmarks = source_landmarks(model, Source(drawn.windows, drawn.answers, np.zeros_like(drawn.answers)))
         model.landmarks = self.landmarks

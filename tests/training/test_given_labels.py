@@ -111,6 +111,18 @@ def test_suggestions_cover_every_activity_of_a_recording_that_is_mostly_one(ship
     assert sorted(shipped.suggest(windows_of(names[:5], 1), count=9)) == [0, 1, 2, 3, 4]
 
 
+def test_an_activity_that_the_source_lacks_is_called_unknown(shipped):
+    names = np.repeat(list(SPEEDS), 30)
+    model, test = shipped.calibrate(windows_of(names, 1)), windows_of(names, 2)
+    called = model.predict(test, unknown=True)
+    assert (called[90:] == "unknown").mean() > 0.8
+    assert (called[:90] == names[:90]).mean() > 0.9
+    streamed = model.stream(unknown=True).push(np.concatenate(test[::10], axis=1).T)
+    assert [each.label for each in streamed] == called[::10].tolist()
+    assert [each.novelty for each in streamed] == pytest.approx(model.novelty(test[::10]), abs=1e-5)
+    assert [each.confidence for each in streamed] == pytest.approx(model.predict_proba(test[::10]).max(axis=1))
+
+
 def test_a_known_activity_is_not_unknown_for_filling_most_of_the_recording(shipped):
     model = shipped.calibrate(windows_of(np.r_[np.sort(KNOWN), ["slow"] * 400], 1), 10)
     assert (model.predict(windows_of(KNOWN, 2), unknown=True) == KNOWN).mean() > 0.9

@@ -72,7 +72,7 @@ def sources(model: Model, info: ModelInfo, header: str, prefix: str) -> dict[str
 def smoother_of(model: Model, info: ModelInfo) -> smoothing.Smoother | None:
     if info.transitions is None:
         return None
-    return smoothing.Smoother(np.array(info.transitions), calibrated=model.sharpening is not None)
+    return smoothing.Smoother(np.array(info.transitions), sharpened=float(model.sharpening or 1))
 
 
 def _signal(model: Model, info: ModelInfo) -> dict[str, Any]:

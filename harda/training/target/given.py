@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from harda.data.windows import Windows
-from harda.models.ensemble import Model, batches
+from harda.models.ensemble import Model, measured
 from harda.models.landmarks import FAMILIAR
 from harda.training.target.guesses import Neighbours, balanced, points_of, summing_to_one
 from harda.training.target.strangeness import one_point
@@ -27,16 +27,10 @@ class Spread:
     reach: np.ndarray  # (windows,): how much of the guess comes from given labels, and not from the model
 
 
-@torch.no_grad()
 def likeness_points(model: Model, windows: Windows, features: list[np.ndarray]) -> np.ndarray:
-    """Where alike windows lie close. A front end's measures count too: they keep what the source had no use for."""
-    measures = [
-        torch.cat([network.frontend(batch.to(network.mean.device)) for batch in batches(windows)]).sub(network.mean)
-        / network.spread
-        for network in model.networks
-        if network.input_shape[1:] == (1,)
-    ]
-    points = torch.from_numpy(points_of(features + [each.flatten(1).cpu().numpy() for each in measures]))
+    """Where alike windows lie close, by the members' features and by a front end's measures, which count twice."""
+    measures = measured(model, windows)
+    points = torch.from_numpy(points_of([*features, measures, measures] if measures.size else features))
     directions = torch.linalg.eigh(points.T @ points).eigenvectors[:, -_AXES:]
     return (points @ directions).numpy()
 

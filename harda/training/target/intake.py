@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from harda.data.windows import WindowArray, Windows, follows
-from harda.models.ensemble import Model, each_look, looked_at
+from harda.models.ensemble import Model, each_look, looked_at, measured
 from harda.models.landmarks import FAMILIAR
 from harda.training.domains import Job
 from harda.training.statistics import shift_statistics
@@ -66,7 +66,7 @@ def survey(model: Model, job: Job) -> Intake:
     # With part of the target's statistics, the model tells its activities apart far better, but also spreads them over
     # classes that are not there. So it looks twice: with a little of them, and with more.
     wary = looked_at(_moved(model, windows, chances, _SHARE_WARY), windows)[1]
-    features, votes = each_look(_moved(model, windows, chances, _SHARE_COMPLETE), windows)
+    features, votes = each_look(moved := _moved(model, windows, chances, _SHARE_COMPLETE), windows)
     probabilities = votes.mean(axis=0)
     neighbours = Neighbours(points_of(features), linked)
     answers, bolder = (neighbours.spread(each).argmax(axis=1) for each in (wary, probabilities))
@@ -91,7 +91,8 @@ def survey(model: Model, job: Job) -> Intake:
         "trained_on": complete,
         "training_share": round(trust, 3),
     }
-    strangeness = strangeness_of(features, probabilities, chances, neighbours, model.landmarks, job.shares)
+    measures = measured(moved, windows)
+    strangeness = strangeness_of(features, measures, probabilities, chances, neighbours, model.landmarks, job.shares)
     remarks = _remarks(findings, len(windows))
     return Intake(windows, turn, chances, guesses, share, complete, findings, remarks, strangeness, trust=trust)
 

@@ -13,8 +13,10 @@ from harda.training.target.thinning import at_unit_length
 
 FEWEST_IN_A_GROUP = 5  # windows, so that a model file holds nothing of a single one
 _CLEARLY_NEARER = 0.85  # of the distance
-_FROM_NEIGHBOURS, _SWEEPS = 0.93, 30
-_WEIGHTS, _THRESHOLD = np.array([1.0, 1.0, 0.5]), 0.0
+_FROM_NEIGHBOURS, _SWEEPS = 0.97, 30
+_EVEN, _LOPSIDED = 0.72, 0.55  # of the chances, from 0 to 1
+# Of crowding by features and by measures, of faint features and of doubt. They were chosen on development pairs.
+_WEIGHTS, _THRESHOLD = np.array([0.75, 0.45, 1.0, 0.5]), -0.42
 
 Centres = dict[int, np.ndarray]  # by the class's place
 
@@ -29,8 +31,15 @@ def centres_of(points: np.ndarray, labels: np.ndarray) -> Centres:
     return {int(label): points[labels == label].mean(axis=0) for label in found[counts >= FEWEST_IN_A_GROUP]}
 
 
+def centres_in(landmarks: Landmarks) -> tuple[Centres, Centres]:
+    """Those that a model keeps: among its features, and among its measures."""
+    by_features = {label: centre.cpu().numpy() for label, centre in landmarks.class_centres().items()}
+    return by_features, dict(zip(by_features, landmarks.measures.cpu().numpy(), strict=True))
+
+
 def strangeness_of(
     features: list[np.ndarray],
+    measures: np.ndarray,
     probabilities: np.ndarray,
     chances: np.ndarray,
     neighbours: Neighbours,
@@ -38,24 +47,29 @@ def strangeness_of(
     shares: np.ndarray,
 ) -> np.ndarray:
     """For each window; above 0, it seems to be of no class. `shares` are those of the classes in the source."""
-    points, sureness = one_point(features), probabilities.max(axis=1)
-    centres = _surest_centres(points, probabilities)
-    if landmarks is not None:
-        known = {label: centre.cpu().numpy() for label, centre in landmarks.class_centres().items()}
-        centres = known if len(known) > 1 else centres
+    # Thinning would hide an unknown activity behind the class that it resembles. Only hours of one kind call for it.
+    evenness = 1 / np.square(chances).sum() / len(chances)
+    chances = chances ** np.clip((_EVEN - evenness) / (_EVEN - _LOPSIDED), 0, 1)
+    chances, points = chances / chances.sum(), one_point(features)
+    if landmarks is not None and len(landmarks.classes) > 1:
+        by_features, by_measures = centres_in(landmarks)
+    else:
+        by_features, by_measures = (centres_of(each, _surest(probabilities)) for each in (points, measures))
+    crowding = _crowding(points, by_features, chances, shares)
     # A network's features are fainter where it has nothing to answer to.
     strength = np.mean([np.log(np.linalg.norm(each, axis=1) + 1e-6) for each in features], axis=0)
-    signs = np.stack([_crowding(points, centres, chances, shares), -strength, -sureness], axis=1)
-    signs = neighbours.spread(signs, _FROM_NEIGHBOURS, _SWEEPS)
-    signs[:, 1:] -= np.quantile(signs[:, 1:], 0.4, axis=0, weights=chances, method="inverted_cdf")
-    return signs @ _WEIGHTS - _THRESHOLD
+    signs = [crowding, _crowding(measures, by_measures, chances, shares) if measures.size else crowding]
+    table = np.stack([*signs, -strength, -probabilities.max(axis=1)], axis=1)
+    table = neighbours.spread(table, _FROM_NEIGHBOURS, _SWEEPS)
+    table[:, 2:] -= np.quantile(table[:, 2:], 0.4, axis=0, weights=chances, method="inverted_cdf")
+    return table @ _WEIGHTS - _THRESHOLD
 
 
-def _surest_centres(points: np.ndarray, probabilities: np.ndarray) -> Centres:
-    """For a model that has no centres of its own: those of the surer half of each class's windows."""
+def _surest(probabilities: np.ndarray) -> np.ndarray:
+    """For a model that has no centres of its own: the answers for the surer half of each class, and -1 elsewhere."""
     answers, sureness = probabilities.argmax(axis=1), probabilities.max(axis=1)
     middles = {label: np.median(sureness[answers == label]) for label in np.unique(answers)}
-    return centres_of(points, np.where(sureness >= [middles[label] for label in answers], answers, -1))
+    return np.where(sureness >= [middles[label] for label in answers], answers, -1)
 
 
 def _crowding(points: np.ndarray, centres: Centres, chances: np.ndarray, shares: np.ndarray) -> np.ndarray:
