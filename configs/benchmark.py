@@ -147,16 +147,17 @@ class Benchmark(Strict):
             raise HardaError(f"{origin}: a benchmark sets each cell's seed itself. Give their number as `seeds`.")
         return check(Settings, values, origin)
 
-    def search(self, row: Row, unread: Collection[str] = ()) -> list[dict[str, Any]]:
-        """Every combination of the values that the row tunes. `unread` are the tables of other methods than its own.
+    def search(self, row: Row, unread: Collection[str] | None) -> list[dict[str, Any]]:
+        """Every combination of the values that the row tunes. The table's search leaves alone what a row sets itself.
 
-        The table's search is for every row but the fixed ones, and leaves alone what a row sets itself.
+        `unread` are the tables of other methods than the row's. It is None for a row with no loss, which tunes nothing.
         """
-        has_loss, own = row.settings.get("method") not in NO_LOSS, dotted(row.settings)
         for key in row.tune:
-            if not has_loss or key.split(".")[0] in unread:
+            if unread is None or key.split(".")[0] in unread:
                 raise HardaError(f"The row {row.name} cannot tune {key}, which is no setting of its method.")
-        shared = self.tune if has_loss and row.name not in (DEFAULT, NO_TARGET) else {}
+        if unread is None:
+            return [{}]
+        own, shared = dotted(row.settings), {} if row.name in (DEFAULT, NO_TARGET) else self.tune
         lists = {key: each for key, each in shared.items() if key not in own and key.split(".")[0] not in unread}
         lists |= row.tune
         if (count := math.prod(map(len, lists.values()))) > MOST_CANDIDATES:

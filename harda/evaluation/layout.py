@@ -57,7 +57,7 @@ class _Layout:
 
     def entry(self, row: Row) -> Entry:
         method = self.methods.get(self._settings(self.pairs[0], row, {}).method)
-        searched = self.benchmark.search(row, self.owners.keys() - {method and method.table()})
+        searched = self.benchmark.search(row, self.owners.keys() - {method.table()} if method else None)
         candidates = []
         for values in searched:
             name = ", ".join([row.name, *(f"{key} {value}" for key, value in values.items() if len(searched) > 1)])
