@@ -21,7 +21,14 @@ _CODES += " 44eebb aa44cc 117733 661100 ffb0a0 1c2430 aaee44 ee2255 b0a0ff a67c5
 COLOURS = [f"#{code}" for code in _CODES.split()]
 NULL_COLOUR, OTHERS_COLOUR = "#cfd5dc", "#7d8794"
 _PAGES.globals |= {"version": __version__, "colours": COLOURS, "domain_colours": ("#46505c", "#ff3fa4")}
-_PAGES.filters |= {"figure": "{:.3f}".format, "signed": "{:+.3f}".format, "percent": "{:.0%}".format}
+
+
+def _percent(share: float) -> str:
+    """A class that is rare must not look absent."""
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
+_PAGES.filters |= {"figure": "{:.3f}".format, "percent": _percent}
 
 
 def rendered(template: str, **values: Any) -> str:

@@ -6,6 +6,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 _STYLE = {
     "font.size": 9,
@@ -29,6 +30,7 @@ def dots(name: str, values: pd.DataFrame, label: str, limits: tuple[float, float
         axes.plot(values.mean(axis=1, skipna=False), rows, "D", color="#1c2430", markersize=4.5, label="mean")
         margin = 0.02 * (limits[1] - limits[0])
         axes.set(xlim=(limits[0] - margin, limits[1] + margin), ylim=(len(rows) - 0.5, -0.5), xlabel=label)
+        axes.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10], integer=limits[0] >= 1))  # whole, for ranks
         axes.set_yticks(rows, values.index)
         axes.tick_params(axis="y", length=0)
         axes.grid(axis="y", color="#dde2e8", linewidth=0.6)

@@ -10,7 +10,7 @@ import numpy as np
 from harda.report import rendered
 
 _MOST_POINTS = 120  # of a line
-_MOST_INTERVALS = 4  # between the ticks of an axis
+_MOST_INTERVALS = 5  # between the ticks of an axis
 
 
 def _url(template: str, **values: Any) -> str:
@@ -19,7 +19,7 @@ def _url(template: str, **values: Any) -> str:
 
 def _ticks(values: np.ndarray) -> np.ndarray:
     """A few round numbers that span the values."""
-    low, high = values.min(), max(values.max(), values.min() + 1e-3 * np.abs(values).max() + 1e-6)
+    low, high = values.min(), max(values.max(), values.min() + 1e-2 * np.abs(values).max() + 1e-6)
     least = (high - low) / _MOST_INTERVALS
     step = next(each for each in np.array([1, 2, 5, 10]) * 10.0 ** math.floor(math.log10(least)) if each >= least)
     return np.arange(math.floor(low / step), math.ceil(high / step) + 1) * step

@@ -11,6 +11,8 @@ from harda.evaluation.scores import shown_metrics
 from harda.inference.saved import ModelInfo
 from harda.report import figures, write_page
 
+_MOST_NAMED = 4  # sources, in the title
+
 
 def write_report(
     path: Path,
@@ -23,6 +25,7 @@ def write_report(
     write_page(
         path,
         "run.html",
+        title=evidence["title"] if evidence else _title(settings, metrics),
         info=info,
         settings=settings,
         config=tomli_w.dumps(settings.model_dump(exclude_none=True, exclude={"data"})),  # a path may be private
@@ -31,3 +34,11 @@ def write_report(
         losses=figures.losses(metrics.get("losses", ())),
         evidence=evidence,
     )
+
+
+def _title(settings: Settings, metrics: Mapping[str, Any]) -> str:
+    if "shrunk" in metrics:
+        return "A shrunk model"
+    if sources := getattr(settings, "source", ()):
+        return f"A model of {', '.join(sources) if len(sources) <= _MOST_NAMED else f'{len(sources)} sources'}"
+    return "An adapted model" if "target" in metrics else "A model"

@@ -34,6 +34,14 @@ def test_with_no_labels_the_report_says_that_it_has_no_score(store, arrays, hard
     assert "F1" not in re.sub(r'src="[^"]*"', "", page)
 
 
+def test_a_model_that_never_adapted_is_not_said_to_have(dataset, harda):
+    harda("train --source a --steps 2 --recipe paper --out run")
+    page = Path("run/report.html").read_text()
+    assert "<h1>A model of a</h1>" in page
+    assert "This page has no score" in page
+    assert "adapt" not in page.partition("<details>")[0]
+
+
 def test_f1_without_null_is_shown_only_where_there_is_a_null(store, arrays, harda):
     for name, has_null in {"slow": False, "Null": True}.items():
         store(arrays | {"y": np.where(arrays["y"] == "slow", name, arrays["y"])}, f"{name}.h5")
@@ -50,7 +58,9 @@ def test_the_report_stays_small_with_hundreds_of_classes_and_no_colour_serves_tw
     page = Path("run/report.html").read_text()
     assert len(page) < 300_000
     assert "The weakest classes" in page
-    legend = re.findall(r'<i style="background: (#\w+)"></i>([^<]+)', page.partition("Predictions over time")[2])
+    assert "(source &lt;1%)" in page
+    strips = page.partition("Predictions over time")[2].partition("<h2>")[0]
+    legend = re.findall(r'<i style="background: (#\w+)"></i>([^<]+)', strips)
     assert (len(dict(legend)), legend[-1][1]) == (21, "280 other classes")
 
 
