@@ -11,71 +11,94 @@ import pandas as pd
 import pytest
 
 from harda import load, read_recording
-from harda.configs.schema import RunSettings
+from harda.configs.schema import RunSettings, TrainSettings
+from harda.frontends import FRONTENDS
 from harda.methods import table_owners
 from harda.training import budget, shrinking
+from harda.training.stages import STAGES
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = ["README.md", "CHANGELOG.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
+# The first two have tests of their own below, and the third in inference/test_wifi.py. The last needs the public sets.
+NOT_WITH_THE_OTHERS = {"docs/microcontroller.md", "docs/deployment.md", "docs/wifi.md", "docs/results.md"}
+
+
+def blocks_of(page):
+    return re.findall(r"```(\w*)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def commands_in(code):
+    """What follows OPPORTUNITY's download in a block needs that set."""
+    lines = code.partition("harda prepare opportunity")[0].splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("harda ")]
+
+
+def has_examples(page):
+    return any(kind == "python" or (kind == "sh" and commands_in(code)) for kind, code in blocks_of(page))
+
+
+def write_recordings():
+    """The files that the pages speak of: a minute each of simulated walking, sitting, or both."""
+    rng, times = np.random.default_rng(0), np.arange(3000) / 50
+    walk, sit, both = np.full(3000, 2), np.full(3000, 0.2), np.where(times < 30, 2, 0.2)
+
+    def table(hz, columns=("x", "y", "z")):
+        signal = np.sin(2 * np.pi * np.cumsum(hz) / 50)[:, None] + rng.normal(0.5, 0.1, (3000, len(columns)))
+        return pd.DataFrame(signal.round(3), pd.Index(times, name="time"), columns)
+
+    six, labels = ("ax", "ay", "az", "gx", "gy", "gz"), np.where(times < 30, "walk", "sit")
+    files = {
+        "recordings/anna/walk_1.csv": table(walk, six),
+        "recordings/anna/walk_2.csv": table(walk, six),
+        "recordings/anna/sit_1.csv": table(sit, six),
+        "recordings/ben/monday/Accelerometer.csv": table(both),
+        "recordings/ben/monday/Gyroscope.csv": table(both),
+        "flat/A-bench-heavy_MetaWear_2019-01-11_Accelerometer.csv": table(sit),
+        "flat/B-squat-light_MetaWear_2019-01-12_Accelerometer.csv": table(walk),
+        "everyone.csv": pd.concat(table(both).assign(subject=name, label=labels) for name in ("anna", "ben")),
+    }
+    for name, frame in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        frame.to_csv(name)
 
 
 @pytest.fixture
 def run_page(harda, monkeypatch):
-    monkeypatch.setattr(budget, "_MOST_STEPS", 12)
-    rng, times = np.random.default_rng(0), np.arange(3000) / 50
-
-    def sensor(hz):
-        return np.sin(2 * np.pi * np.cumsum(hz) / 50)[:, None] + rng.normal(0.5, 0.1, (3000, 3))
-
-    Path("recordings/anna").mkdir(parents=True)
-    Path("recordings/ben/monday").mkdir(parents=True)
-    for name, hz in {"walk_1": 2, "walk_2": 2, "sit_1": 0.2}.items():
-        signal = np.column_stack([times, sensor(np.full(3000, hz)), sensor(np.full(3000, hz))])
-        pd.DataFrame(signal, columns=["time", "ax", "ay", "az", "gx", "gy", "gz"]).to_csv(f"recordings/anna/{name}.csv")
-    for name in ("Accelerometer", "Gyroscope"):
-        signal = np.column_stack([times, sensor(np.where(times < 30, 2, 0.2))])
-        pd.DataFrame(signal, columns=["time", "x", "y", "z"]).to_csv(f"recordings/ben/monday/{name}.csv")
-
     def run(page):
-        ran = 0
-        for language, code in re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+        # One member, since each adds seconds to an ONNX export; two where the page is about members.
+        monkeypatch.setattr(budget, "affordable", lambda *_: 2 if page == "docs/recipes.md" else 1)
+        monkeypatch.setattr(budget, "_MOST_STEPS", 12)
+        monkeypatch.setattr(shrinking, "STEPS", 12)
+        write_recordings()
+        for kind, code in blocks_of(page):
             if named := re.match(r"# (\w+\.\w+)\n", code):
                 Path(named[1]).write_text(code)
-            elif language == "python":
+            elif kind == "python":
                 exec(code, {})
-                ran += 1
-            elif language == "sh" and "opportunity" not in code:  # that one downloads
-                commands = [shlex.split(line, comments=True) for line in code.splitlines() if line.startswith("harda ")]
-                ran += len([harda("", *words[1:]) for words in commands])
-        return ran
+            elif kind == "sh":
+                for words in commands_in(code):
+                    harda("", *words)
 
     return run
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/recordings.md",
-        "docs/benchmarks.md",
-        "docs/rivals.md",
-        "docs/reference.md",
-        "docs/recipes.md",
-        "docs/labels.md",
-        "docs/contributing.md",
-    ],
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if has_examples(page) and page not in NOT_WITH_THE_OTHERS])
 def test_a_pages_examples_run(run_page, page):
-    assert run_page(page)
+    run_page(page)  # `harda` asserts that each command succeeds
 
 
-def test_the_microcontroller_pages_example_compiles(run_page, monkeypatch):
-    monkeypatch.setattr(shrinking, "STEPS", 12)
+def test_no_command_hides_in_a_block_that_is_not_run():
+    others = [(page, code) for page in PAGES for kind, code in blocks_of(page) if kind != "sh"]
+    assert [page for page, code in others if re.search(r"^harda \w", code, re.MULTILINE)] == []
+
+
+def test_the_microcontroller_pages_example_compiles(run_page):
     run_page("docs/microcontroller.md")
-    code = re.findall(r"```c\n(.*?)```", (ROOT / "docs/microcontroller.md").read_text(), re.DOTALL)[0]
+    code = dict(blocks_of("docs/microcontroller.md"))["c"]
     Path("use.c").write_text("void show(const char *, float);\n" + code)
-    if shutil.which("cc"):
-        subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "-c", "use.c"], check=True)
+    if not shutil.which("cc"):
+        pytest.skip("there is no C compiler")
+    subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "-c", "use.c"], check=True)
 
 
 def test_the_onnx_example_runs_without_torch_and_gives_the_streams_labels(run_page, new_process):
@@ -91,16 +114,30 @@ print(*(label for label, _ in live.labels(numpy.array_split(numpy.load("samples.
     assert len(Path("live.py").read_text().splitlines()) <= 25
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors_of(path):
+    """As GitHub makes them of the headings. A comment in a block of code is none."""
+    headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", path.read_text(), flags=re.DOTALL), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text()):
-        assert (page.parent / file).exists()
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+    path, broken = ROOT / page, []
+    for link in re.findall(r"\]\((?!https?://)([^)\s]+)\)", path.read_text()):
+        file, _, anchor = link.partition("#")
+        target = path.parent / file if file else path
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(link)
+    assert broken == []
 
 
-def test_every_setting_is_in_the_reference():
-    reference = (ROOT / "docs/reference.md").read_text()
-    schemas = [RunSettings, *(method.Options for method in table_owners().values())]
-    assert [key for schema in schemas for key in schema.model_fields if f"`{key}`" not in reference] == []
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page for page in PAGES if page.startswith("docs/") and f"({page}" not in readme] == []
+
+
+def test_every_setting_front_end_and_stage_is_described():
+    text = (ROOT / "docs/reference.md").read_text() + (ROOT / "docs/recipes.md").read_text()
+    schemas = [RunSettings, TrainSettings, *(method.Options for method in table_owners().values())]
+    names = [*(key for schema in schemas for key in schema.model_fields), *FRONTENDS, *STAGES]
+    assert [name for name in names if f"`{name}`" not in text] == []
