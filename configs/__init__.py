@@ -32,10 +32,11 @@ def check(schema: type[Schema], values: Mapping[str, Any], origin: object, table
             raise HardaError(f"{origin}: {unknown_key(key, list(schema.model_fields))}") from None
         if fault["type"] == "missing":
             raise HardaError(f"{origin}: {key!r} is missing.") from None
+        message = fault["msg"].removeprefix("Value error, ")
         if not fault["loc"]:
-            message = fault["msg"].removeprefix("Value error, ")
             raise HardaError(f"{origin}: {message}{'' if message.endswith(('.', '?')) else '.'}") from None
-        raise HardaError(f"{origin}: {key} = {fault['input']!r} is not valid. {fault['msg']}.") from None
+        reason = message[:1].upper() + message[1:]
+        raise HardaError(f"{origin}: {key} = {fault['input']!r} is not valid. {reason}.") from None
 
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
 
 from harda.configs import PRESETS, check, merged, read_toml
-from harda.configs.schema import LabelCount, Names, Settings, Strict
+from harda.configs.schema import LabelCount, Names, Settings, Strict, split_commas
 from harda.errors import HardaError
 
 MAJORITY, FOREST, ORACLE, SOURCE_ONLY = "majority", "forest", "oracle", "source-only"
@@ -173,7 +173,7 @@ class Benchmark(Strict):
         """Only these rows, with commas between, and source-only. A name that is no row is taken for a method."""
         if names is None:
             return self
-        wanted = [name.strip() for name in names.split(",") if name.strip()]
+        wanted = split_commas(names)
         rows = {row.name: row for row in self.rows if row.name in (*wanted, SOURCE_ONLY)}
         rows |= {name: Row.model_validate(name) for name in wanted if name not in rows}
         against = self.against if self.against in rows else None

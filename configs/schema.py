@@ -14,6 +14,9 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
@@ -22,11 +25,24 @@ from harda.errors import HardaError
 Modality = Literal["imu", "csi", "image"]
 
 
-def _split_commas(value: object) -> object:
+def split_commas(value: Any) -> Any:
+    """Text such as "a,b" as a list, as on the command line. Anything else stays as it is."""
     return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas), Field(min_length=1)]
+Names = Annotated[tuple[str, ...], BeforeValidator(split_commas), Field(min_length=1)]
+
+
+def _split_pairs(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    pairs = [[side.strip() for side in pair.split("=")] for pair in value.split(",")]
+    if any(len(pair) != 2 for pair in pairs):
+        raise ValueError("write it as NAME=VALUE with commas between, such as acc=m/s2,gyro=deg/s or subject=7")
+    return dict(pairs)
+
+
+Pairs = Annotated[dict[str, str], BeforeValidator(_split_pairs)]  # or text such as "acc=g,gyro=deg/s"
 
 
 def _to_seconds(value: object) -> object:
@@ -84,16 +100,30 @@ class Settings(Strict):
         return self.model_extra or {}
 
 
-LabelCount = PositiveInt | Literal["all"]  # of each class, how many of the target's train windows give their labels
+def _one_complaint(remedy: str) -> WrapValidator:
+    """For a setting with several forms, of which pydantic would speak only of the first."""
+
+    def validate(value: object, usual: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return usual(value)
+        except ValidationError:
+            raise ValueError(remedy) from None
+
+    return WrapValidator(validate)
+
+
+# Of each class, how many of the target's train windows give their labels.
+LabelCount = Annotated[NonNegativeInt | Literal["all"], _one_complaint("give a number of windows, or all")]
+Folds = Annotated[Literal[0] | Annotated[int, Field(ge=2)], _one_complaint("give 2 or more, or 0 for no estimate")]
 
 
 def check_label_count(text: str | None) -> LabelCount | None:
-    """The option `--target-labels`. 0 hands over none."""
+    """The option `--target-labels`. 0 hands over none, whatever a file of settings says."""
     if text is None:
         return None
     if text.lower() != "all" and not (text.isdecimal() and len(text) < 10):
         raise HardaError(f"--target-labels {text} is not valid. Give a number of windows for each class, or all.")
-    return "all" if text.lower() == "all" else int(text) or None
+    return "all" if text.lower() == "all" else int(text)
 
 
 class SourceSettings(Settings):
@@ -107,7 +137,7 @@ class TrainSettings(SourceSettings):
     """Of `harda train`."""
 
     method: str = "source-only"
-    folds: Literal[0] | Annotated[int, Field(ge=2)] = 3  # of sources, each held out once
+    folds: Folds = 3  # of sources, each held out once
 
 
 class RunSettings(SourceSettings):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from harda.configs import dataset_preset
+from harda.configs.schema import split_commas
 from harda.data.archive import Member, members, read_numbers
 from harda.data.recording import Part, Recording, Split
 from harda.data.store import Prepared
@@ -65,7 +66,7 @@ def _splits(train_runs: Sequence[str] | None, test_runs: Sequence[str] | None) -
     splits: dict[str, Split] = {}
     asked: dict[Split, Sequence[str] | None] = {"train": train_runs, "test": test_runs}
     for split, runs in asked.items():
-        for run in runs or ():
+        for run in split_commas(runs or ()):
             if run.lower() not in known:
                 raise HardaError(f"Unknown run {run!r}. The runs are {', '.join(sorted(known.values()))}.")
             if splits.setdefault(known[run.lower()], split) != split:

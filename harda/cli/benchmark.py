@@ -10,7 +10,7 @@ from typer import Argument, Option
 from harda.cli.output import print_table
 from harda.cli.run_options import TargetLabels
 from harda.errors import HardaError
-from harda.files import head
+from harda.files import HDF5_SIGNATURE, head
 
 if TYPE_CHECKING:
     from harda.evaluation.tables import Tables
@@ -51,6 +51,10 @@ def benchmark(
 
     if pairs not in (None, LEAVE_ONE_OUT):
         raise HardaError(f"--pairs takes only {LEAVE_ONE_OUT}. Give other pairs in a TOML file.")
+    if not pairs and head(Path(name)).startswith(HDF5_SIGNATURE):
+        raise HardaError(
+            f"{name} is a data set. Add --pairs {LEAVE_ONE_OUT}, or name a benchmark and pass it with --data."
+        )
     preset, origin, data = open_benchmark(name, data) if pairs else (*find_benchmark(name), data)
     count = check_label_count(target_labels)
     preset = (

@@ -77,7 +77,7 @@ def _print_held_out(held_out: dict[str, Any] | None) -> None:
     from harda.evaluation.scores import shown_metrics
 
     if not held_out:
-        print("There is no estimate of its score on a new person. That takes two sources or more, held out in turn.")
+        print("There is no estimate of its score on a new person. That takes two sources or more, and --folds above 0.")
         return
     print(
         f"What to expect on a new person, from {held_out['folds']} more models that each had some sources held out:\n"

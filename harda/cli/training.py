@@ -26,6 +26,10 @@ from harda.cli.run_options import (
     carry_out,
 )
 
+_METHODS = (
+    "iimt (default), source-only, target-stats, dann, vada, dirt-t, dan, coral, jdda, pi-model, cdan, shot, cotmix, "
+    "raincoat or file.py:Class."
+)
 _DEMO = "Seven shoulder exercises on a smartwatch: labels from the left arm, none from the right."
 
 
@@ -70,9 +74,7 @@ def adapt(
     out: Annotated[Path | None, Option(help="The run folder.  [default: runs/SOURCE-to-TARGET]")] = None,
     config: Config = None,
     seed: Seed = None,
-    method: Annotated[
-        str | None, Option(help="iimt (default), source-only, target-stats, dann, vada, dirt-t or file.py:Class.")
-    ] = None,
+    method: Annotated[str | None, Option(help=_METHODS)] = None,
     backbone: Backbone = None,
     recipe: Recipe = None,
     steps: Steps = None,

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from harda.configs.schema import DatasetPreset, Strict
+from harda.configs.schema import DatasetPreset, Strict, split_commas
 from harda.data import hdf5
 from harda.data.phase import Cleaning, cleaning_of, with_phases, without_phases
 from harda.data.recording import UNLABELLED, Part, Recording, Split, class_key, natural_order
@@ -282,7 +282,7 @@ class Dataset:
         codes = self._rows(domains, split)["label"].to_numpy()
         names = self.info.classes
         if self.info.name == "recordings":  # there each domain has its own spelling, so that none can change another's
-            own = self._classes_of([domains] if isinstance(domains, str) else domains)
+            own = self._classes_of(self._named(domains))
             spelling = {class_key(name): name for name in reversed([*self._spelling, *own])}
             names = tuple(spelling.get(class_key(name), name) for name in names)
         return np.array([*names, ""])[codes]
@@ -306,8 +306,16 @@ class Dataset:
         return table.reindex(index=list(names), columns=columns, fill_value=0).rename(index=names)
 
     def _rows(self, domains: str | Sequence[str], split: Split) -> pd.DataFrame:
-        names, known = [domains] if isinstance(domains, str) else domains, self.domains
-        for name in names:
+        if split not in ("train", "test"):
+            raise HardaError(f"There is no split {split!r}. Ask for 'train' or 'test'.")
+        return self._index[self._index["domain"].isin(self._named(domains)) & (self._index["split"] == split)]
+
+    def _named(self, domains: str | Sequence[str]) -> Sequence[str]:
+        """Text is one domain's name, or several with commas between."""
+        known = self.domains
+        if isinstance(domains, str):
+            domains = [domains] if domains in known or "," not in domains else split_commas(domains)
+        for name in domains:
             if name not in known:
                 raise HardaError(f"{self.path} has no domain {name!r}. Its domains are {', '.join(known)}.")
-        return self._index[self._index["domain"].isin(names) & (self._index["split"] == split)]
+        return domains

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harda.configs.schema import split_commas
 from harda.data.windows import WindowArray, Windows
 from harda.errors import HardaError
 
@@ -26,7 +27,7 @@ def check_windows(
     if len(windows.shape) != (4 if images else 3) or 0 in windows.shape:
         raise HardaError(f"{name} has shape {windows.shape}. It must be {layout}, and not empty.")
     own = windows.shape[1:]
-    expected = shape[0] if shape else None if channels is None else len(channels)
+    expected = shape[0] if shape else None if channels is None else len(split_commas(channels))
     if expected is None:
         if own[-1] < min(own[0], _FEWEST_PLAUSIBLE_SAMPLES):
             raise HardaError(

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, PositiveFloat, PositiveInt
 
-from harda.configs.schema import Modality, Strict
+from harda.configs.schema import Modality, Strict, split_commas
 from harda.data.recording import UNLABELLED, Recording
 
 _MOST_VALUES_SAMPLED = 2**23
@@ -18,8 +18,8 @@ class WindowSpec(Strict):
     """What is known of the windows of a data set or a model."""
 
     shape: tuple[PositiveInt, ...]  # (channels, time), or (channels, height, width) for images
-    channels: tuple[str, ...] | None = None
-    units: tuple[str, ...] | None = None
+    channels: Annotated[tuple[str, ...], BeforeValidator(split_commas)] | None = None
+    units: Annotated[tuple[str, ...], BeforeValidator(split_commas)] | None = None
     rate_hz: PositiveFloat | None = None
     stride: PositiveInt | None = None  # in samples; None where windows have no known order in time
     modality: Modality | None = None

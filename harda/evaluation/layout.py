@@ -79,7 +79,7 @@ class _Layout:
                 folder=self.folder,
                 mix=self.benchmark.target_mix if method and method.adapts else None,
                 modules=modules,
-                labels=self.benchmark.target_labels if method and method.adapts else None,
+                labels=(self.benchmark.target_labels or None) if method and method.adapts else None,
                 tuned=tuned,
             )
             for seed in range(self.benchmark.seeds)

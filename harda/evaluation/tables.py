@@ -218,7 +218,8 @@ def _notes(results: Results, has_published: bool) -> Iterator[str]:
     if benchmark.target_mix:
         yield f"The target's train windows were {_MIXES[benchmark.target_mix]}. The scores are on all its test windows."
     if count := benchmark.target_labels:
-        which = "all its train windows" if count == "all" else f"its first {count} train windows of each class"
+        first = "its first train window" if count == 1 else f"its first {count} train windows"
+        which = "all its train windows" if count == "all" else f"{first} of each class"
         yield f"Every method that adapts was then given the target's labels of {which}."
     if any(pair.of_all for pair in metrics):
         yield "Each domain is the target in turn, and all the others are its sources."

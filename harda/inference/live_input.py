@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from harda.configs import check
+from harda.configs.schema import Pairs, Strict
 from harda.data import phase
 from harda.data.sensors import UNITS, plain_unit, split_channel, triads
 from harda.data.windows import WindowSpec
@@ -18,6 +20,10 @@ _WITH_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
 _CLOCKS = ("time", "timestamp", "seconds")
 
 
+class _Given(Strict):
+    units: Pairs
+
+
 class Columns:
     """A table is read by its columns' names and the units in them. An array has the model's order, and `units`."""
 
@@ -25,6 +31,7 @@ class Columns:
         self._spec, self.wanted = spec, model_units(spec, profile)
         sensors = [split_channel(channel)[0] for channel in spec.channels or [""] * spec.shape[0]]
         kinds = [sensor.kind if sensor else "" for sensor in sensors]
+        units = check(_Given, {"units": units}, "stream").units
         for kind, unit in units.items():
             if not kind or kind not in kinds:
                 known = ", ".join(dict.fromkeys(filter(None, kinds))) or "none that harda knows"

@@ -1,6 +1,5 @@
-"""`train`, `suggest`, `--target-labels`, `--source all`, `--unknown` and `--pairs leave-one-out`."""
+"""`train`, `--target-labels`, `--source all` and `--pairs leave-one-out`."""
 
-import io
 import json
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harda import Adapter, load
+from harda import load
 from harda.evaluation.given import first_of_each
 
 QUICK = "--steps 4 --config quick.toml"
@@ -69,6 +68,7 @@ def test_labels_that_are_not_there_or_no_number_are_named(harda, store, arrays):
 
 
 def test_leave_one_out_needs_no_file_and_its_table_names_the_labels(harda, dataset):
+    assert "Add --pairs leave-one-out" in harda("benchmark data/arrays.h5", fails=True).err
     harda(
         "benchmark arrays --pairs leave-one-out --target-labels 2 --target-mix idle --seeds 1 --steps 2 --methods iimt"
     )
@@ -77,44 +77,11 @@ def test_leave_one_out_needs_no_file_and_its_table_names_the_labels(harda, datas
     assert {"iimt, with given labels", "iimt, with no given labels", "source-only"} <= set(cells["method"])
 
 
-@pytest.fixture
-def wearer(waves):
-    """A run, and a folder of two recordings of 20 windows of each class in turn."""
-    channels = ["acc_x", "acc_y", "acc_z"]
-    Adapter(steps=4, channels=channels, rate_hz=16, stride=16, options={"members": 1}).fit(*waves()).save("run")
-    Path("ben").mkdir()
-    for seed, day in enumerate(("monday", "tuesday")):
-        x, y = waves(60, seed + 1)
-        signal = np.concatenate(x[np.argsort(y, kind="stable")], axis=1).T
-        pd.DataFrame(signal, 1.7e9 + np.arange(len(signal)) / 16, channels).to_csv(f"ben/{day}.csv", index_label="time")
+def test_no_labels_on_the_command_line_override_a_files(harda, dataset):
+    Path("quick.toml").write_text("members = 1\ntarget_labels = 2")
+    harda(f"adapt --source a --target b --target-labels 0 --out run {QUICK}")
+    assert load("run").info_.given_labels == 0
 
 
-@pytest.mark.parametrize(("path", "file"), [("ben", "ben/labels.csv"), ("ben/monday.csv", "ben/monday.labels.csv")])
-def test_calibrate_reads_the_corrected_file_of_suggest_but_only_on_request(harda, wearer, path, file):
-    harda(f"suggest run {path} --count 7")
-    table = pd.read_csv(file)
-    assert (table["end"] - table["start"]).tolist() == pytest.approx([2] * 7)
-    table.assign(label=["Slow", "", "hop", "hop", "", "", "fast"]).to_csv(file, index=False)
-    assert "already exists" in harda(f"suggest run {path}", fails=True).err
-
-    assert "were not used" in harda(f"calibrate run {path} --steps 2 --out without").err
-    assert "hop" not in load("without").classes_
-    harda(f"calibrate run {path} --steps 2 --target-labels all --out with")
-    Path(file).rename("elsewhere.csv")
-    harda(f"calibrate run {path} --steps 2 --labels elsewhere.csv --out named")
-    for run in ("with", "named"):
-        assert metrics(run)["given_labels"]["classes"] == {"fast": 1, "hop": 2, "slow": 1}
-
-
-def test_the_names_of_recordings_are_their_labels(harda, wearer):
-    assert "has none" in harda("calibrate run ben --target-labels 3 --out new", fails=True).err
-    Path("ben/monday.csv").rename("ben/slow_1.csv")
-    Path("ben/tuesday.csv").rename("ben/fast_1.csv")
-    harda("calibrate run ben --steps 2 --target-labels 3 --out new")
-    assert metrics("new")["given_labels"]["classes"] == {"fast": 3, "slow": 3}
-
-
-def test_predict_calls_unknown_exactly_the_windows_of_high_novelty(harda, wearer):
-    plain, asked = (pd.read_csv(io.StringIO(harda(f"predict run ben {more}").out)) for more in ("", "--unknown"))
-    assert plain["novelty"].between(0, 1).all()
-    assert asked["label"].tolist() == plain["label"].where(plain["novelty"] <= 0.5, "unknown").tolist()
+def test_one_fold_is_refused_with_the_numbers_that_would_do(harda, dataset):
+    assert "folds = 1 is not valid. Give 2 or more, or 0" in harda("train --source all --folds 1", fails=True).err

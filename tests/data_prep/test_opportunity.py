@@ -108,6 +108,8 @@ def test_other_mistakes_are_named(harda):
     assert "adl1 is in both" in harda("prepare opportunity set --train-runs ADL1 --test-runs adl1", fails=True).err
     assert "Unknown run 'ADL9'" in harda("prepare opportunity set --train-runs ADL9", fails=True).err
     assert "--by does not apply" in harda("prepare opportunity set --by arm", fails=True).err
+    with pytest.raises(HardaError, match="Unknown run 'ADL9'"):
+        prepare("opportunity", "set", train_runs="ADL2, ADL9")
     harda("prepare opportunity set")
     assert "already exists" in harda("prepare opportunity set", fails=True).err
     write("S1-ADL1", table()[:, :116])

@@ -4,9 +4,9 @@ import io
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, field_validator
+from pydantic import ConfigDict, Field, PositiveFloat, field_validator
 
-from harda.configs.schema import Names, Strict
+from harda.configs.schema import Names, Pairs, Strict
 from harda.data.sensors import UNITS, unit_factor
 from harda.errors import HardaError
 
@@ -21,6 +21,8 @@ Rate = Annotated[float, Field(ge=LOWEST_RATE_HZ, le=HIGHEST_RATE_HZ)]
 
 
 class ReadOptions(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # a column's number, or a value for `where`
+
     rate: Rate | None = None  # to resample to, in Hz; by default the fastest sensor's own
     channels: Names | None = None  # to keep, in this order
     input_rate: Rate | None = None  # of files with no time column; with time_column "none", of all files
@@ -29,8 +31,8 @@ class ReadOptions(Strict):
     date_order: Literal["day-first", "month-first"] | None = None
     max_gap: PositiveFloat | None = None  # in seconds: a longer one is cut at, and a shorter one bridged
     columns: Names | None = None  # a name for every column, in place of the header
-    units: dict[str, str] = {}  # noqa: RUF012 (by "sensor" or "domain:sensor", for columns that state none)
-    where: dict[str, str] = {}  # noqa: RUF012 (only the rows in which these columns have these values)
+    units: Pairs = {}  # noqa: RUF012 (by "sensor" or "domain:sensor", for columns that state none)
+    where: Pairs = {}  # noqa: RUF012 (only the rows in which these columns have these values)
     domain_column: str | None = None
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     decimal: Literal[".", ","] | None = None
@@ -41,6 +43,11 @@ class ReadOptions(Strict):
     label_offset: float = 0.0  # seconds added to the intervals' times
     chip: Literal["4339", "43455c0", "4358", "4366c0"] | None = None  # of a Nexmon capture
     phase: bool = False  # of a WiFi capture: also give each subcarrier's cleaned phase
+
+    @field_validator("delimiter", mode="before")
+    @classmethod
+    def _tab_by_name(cls, delimiter: object) -> object:
+        return "\t" if delimiter in ("tab", r"\t") else delimiter
 
     @field_validator("units")
     @classmethod
