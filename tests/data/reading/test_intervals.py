@@ -130,3 +130,9 @@ def test_label_studio_gives_each_task_to_its_recording(labelled, is_brief):
 def test_seconds_that_run_a_little_past_the_end_stay_seconds(labelled):
     labels = labelled("start,end,label\n0,400,sit\n400,1000,run", "{ms}", "time_ms", seconds=800, rate_hz=2.5)
     assert labels == ["sit"] * 1000 + ["run"] * 1000
+
+
+@pytest.mark.parametrize("cell", ["", "#VALUE!", "about 1"])
+def test_a_first_row_with_a_spoilt_time_is_named_and_not_taken_for_the_header(labelled, cell):
+    with pytest.raises(HardaError, match="line 2: the start or the end is no time"):
+        labelled(f"start,end,label\n{cell},5,sit\n5,7,run\n7,9,run", "{s}")

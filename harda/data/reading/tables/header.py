@@ -1,6 +1,7 @@
 """Where the rows of a text table begin, and what the lines above them call its columns."""
 
 import csv
+import operator
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -47,6 +48,8 @@ def find_header(file: object, lines: list[str], rows: list[list[str]], delimiter
 
     # Facts above the header may look like samples too. The rows begin under the first header that is wide enough.
     for previous, first in zip([-1, *samples], samples[:_MOST_ROWS_ABOVE], strict=False):
+        if first - previous > 2 and _is_spoilt_row(*rows[first - 2 : first + 1]):
+            first -= 1
         above = [_heading(lines[line], rows[line], delimiter, width) for line in range(previous + 1, first)]
         names, units = _names_and_units([row for row in above if row], width)
         if len(names) == width - 1 and _counts_rows([rows[line][0] for line in samples[-5:]]):
@@ -82,6 +85,14 @@ def _sample_lines(rows: list[list[str]]) -> list[int]:
         # A row in which most sensors have no reading is a sample too.
         if count > usual / 2 or (count > 1 and count == sum(cell.lower() not in ("", "nan") for cell in row))
     ]
+
+
+def _is_spoilt_row(above: list[str], row: list[str], sample: list[str]) -> bool:
+    """Under `start,end,label`, the line `,4,walk` has too few numbers for a sample, and yet it is no header."""
+    if not len(above) == len(row) == len(sample) > 2 or any(map(is_value, above)) or not all(above):
+        return False
+    has_values, wants_values = ([is_value(cell) for cell in each] for each in (row, sample))
+    return any(has_values) and not all(wants_values) and sum(map(operator.ne, has_values, wants_values)) == 1
 
 
 def _commonest(values: Iterable[int]) -> int:
