@@ -1,5 +1,6 @@
 """From the arrays that a user hands an Adapter to a source and a target."""
 
+import re
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -43,8 +44,8 @@ def source_of(windows: WindowArray, y: Any, domains: Any) -> tuple[np.ndarray, S
 def given_labels(y_target: Any, count: int, classes: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
     """The classes with those that only `y_target` has, sorted; and each window's place among them, or -1.
 
-    A label stands for a class however it spells it: "Walking" for "walking", or "3" for 3. No label is "", None or NaN,
-    and also -1 unless that is a class.
+    A label stands for a class however it spells it: "Walking" for "walking", "3" for 3, or 1 for "01".
+    No label is "", None or NaN, and also -1 unless that is a class.
     """
     values = np.asarray(y_target, dtype=object)
     if values.shape not in ((count,), (count, 1)):
@@ -54,18 +55,32 @@ def given_labels(y_target: Any, count: int, classes: Sequence[Any]) -> tuple[lis
         )
     codes, names = pd.factorize(values.ravel())
     known = {class_key(name): name for name in classes} | {str(name): name for name in classes}
+    by_number: dict[float | None, Any] = {number: name for name in classes if (number := _number(name)) is not None}
     meant = []
     for name in names:
         if isinstance(name, Real) and not float(name).is_integer():
             raise HardaError("y_target holds fractions. Give names or integers.")
+        if isinstance(name, bytes) and str(name) not in known:
+            name = name.decode(errors="replace")
         if str(name) not in known and class_key(name) not in ("", "-1", "nan"):
-            known.setdefault(class_key(name), _new_class(name, classes))
+            same = by_number.get(_number(name))  # a spreadsheet makes 1 of 01
+            known.setdefault(class_key(name), _new_class(name, classes) if same is None else same)
         meant.append(known.get(str(name), known.get(class_key(name))))
-    new = list(dict.fromkeys(name for name in meant if name is not None and name not in classes))
+    given = list(dict.fromkeys(name for name in meant if name is not None))
+    if given and not by_number and all(name not in classes and _number(name) is not None for name in given):
+        raise HardaError(
+            f"The target's labels are numbers, such as {given[0]}, but the model's classes are names: "
+            f"{', '.join(map(str, classes[:8]))}. Give it those names."
+        )
+    new = [name for name in given if name not in classes]
     check_class_count(len(classes) + len(new), "y_target")
     every = sorted([*classes, *new])
     places = [UNLABELLED if name is None else every.index(name) for name in meant]
     return every, np.array([*places, UNLABELLED])[codes]
+
+
+def _number(name: Any) -> float | None:
+    return float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text := plain_name(name)) else None
 
 
 def _new_class(name: Any, classes: Sequence[Any]) -> Any:

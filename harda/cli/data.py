@@ -11,12 +11,6 @@ from harda.cli import output
 from harda.cli.reading import with_reading_options
 from harda.errors import HardaError
 
-Channels = Annotated[str | None, Option(help="recordings: the channels to keep.  [default: those that all have]")]
-
-
-def _names(text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
-
 
 @with_reading_options
 def prepare(
@@ -50,7 +44,6 @@ def prepare(
     window: Annotated[str | None, Option(help="recordings: such as 2s or 800ms.  [default: 2s]")] = None,
     stride: Annotated[str | None, Option(help="recordings.  [default: half the window]")] = None,
     rate: Annotated[float | None, Option(help="recordings: in Hz.  [default: 50, or the slowest recording's]")] = None,
-    channels: Channels = None,
     split: Annotated[
         str | None, Option(help="recordings: test on blocks of time (default), or on whole recordings.")
     ] = None,
@@ -67,13 +60,8 @@ def prepare(
     """Turn raw recordings into a data set of windows. The options from --input-rate on are for `recordings`."""
     from harda import data_prep
 
-    options: dict[str, Any] = {
-        "labels": labels,
-        "train_runs": _names(train_runs),
-        "test_runs": _names(test_runs),
-        "by": by,
-    }
-    options |= {"window": window, "stride": stride, "rate": rate, "channels": channels, "split": split, "test": test}
+    options: dict[str, Any] = {"labels": labels, "train_runs": train_runs, "test_runs": test_runs, "by": by}
+    options |= {"window": window, "stride": stride, "rate": rate, "split": split, "test": test}
     options |= {"pattern": pattern, "domain_column": domain_column}
     given = {key: value for key, value in options.items() if value is not None}
     output.print_dataset(data_prep.prepare(name, path, out, force=force, **given, **reading))
@@ -83,19 +71,20 @@ def prepare(
 def inspect(
     path: Annotated[Path, Argument(help="A raw recording, a prepared data set or a run.")],
     as_json: Annotated[bool, Option("--json", help="Print the facts as JSON.")] = False,
-    channels: Annotated[str | None, Option(help="Only these channels of a recording.")] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Say what a recording, a label file, a data set or a run holds."""
     import h5py
 
+    from harda.configs import read_toml
     from harda.inference.folder import CHECKPOINTS, CONFIG, MODEL
 
     if (path / MODEL).exists() or path.suffix == ".safetensors":
         facts = _run_facts(path)
     elif (path / CHECKPOINTS / CONFIG).exists():
-        raise HardaError(f"{path} is an unfinished run. Go on with: harda adapt --resume --out {path}")
+        command = "adapt" if "target" in read_toml(path / CHECKPOINTS / CONFIG) else "train"
+        raise HardaError(f"{path} is an unfinished run. Go on with: harda {command} --resume --out {path}")
     elif path.suffix == ".h5" or h5py.is_hdf5(path):
         from harda.data.store import Dataset
 
@@ -113,7 +102,7 @@ def inspect(
             "windows": windows,
         }
     else:
-        facts = _raw_facts(path, reading | ({"channels": channels} if channels else {}))
+        facts = _raw_facts(path, reading)
     if as_json:
         print(json.dumps(facts, indent=2))
     else:

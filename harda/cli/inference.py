@@ -12,7 +12,6 @@ from harda.cli.run_options import OwnBackbone
 
 Run = Annotated[Path, Argument(help="A run folder, or its model.safetensors.")]
 Recordings = Annotated[Path, Argument(help="A raw recording, or a folder of them.")]
-Channels = Annotated[str | None, Option(help="The recording's channels that stand for the model's, in its order.")]
 Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 
 
@@ -24,7 +23,6 @@ def predict(
     segments: Annotated[bool, Option("--segments", help="Merge neighbouring windows of one activity.")] = False,
     smooth: Annotated[bool, Option("--smooth", help="Smooth the predictions over time.")] = False,
     unknown: Annotated[bool, Option("--unknown", help="Call a window unknown if its novelty is over 0.5.")] = False,
-    channels: Channels = None,
     backbone: OwnBackbone = None,
     force: Force = False,
     *,
@@ -36,9 +34,9 @@ def predict(
     if out:
         refuse_existing(out, force, path, *run_files(run, backbone), begins=b"start,end,label,confidence")
     from harda.adapter import load
+    from harda.inference.timeline import as_clock
 
-    options = reading | ({"channels": channels} if channels else {})
-    timeline = load(run, backbone).timeline(path, smooth, unknown=unknown, **options)
+    timeline = load(run, backbone).timeline(path, smooth, unknown=unknown, **reading)
     table = timeline.segments if segments else timeline.windows
     text = spreadsheet_text(table.round({"start": 3, "end": 3, "confidence": 4, "novelty": 4}))
     if out:
@@ -48,7 +46,7 @@ def predict(
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
         sys.stdout.buffer.flush()
     seconds = timeline.seconds
-    rows = [[label, _clock(value), f"{value / seconds.sum():.0%}"] for label, value in seconds.items()]
+    rows = [[label, as_clock(value), f"{value / seconds.sum():.0%}"] for label, value in seconds.items()]
     print_table([["activity", "time", "share"], *rows], sys.stdout if out else sys.stderr)
     warn(timeline.warnings)
 
@@ -65,11 +63,6 @@ def run_files(run: Path, backbone: str | None) -> list[Path]:
 def warn(warnings: list[str]) -> None:
     for warning in warnings:
         print(f"Warning: {warning}", file=sys.stderr)
-
-
-def _clock(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
 def export(

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from harda.errors import HardaError
-
 _OPTIONS: dict[str, tuple[Any, str]] = {
     "input_rate": (float, "The rate in Hz of files that have no time column."),
+    "channels": (str, "The channels to keep, or those that stand for a model's, in its order."),
     "time_column": (str, "By name or number, or none."),
     "time_unit": (str, "s, ms, us or ns."),
     "date_order": (str, "day-first or month-first."),
@@ -30,7 +29,11 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "label_offset": (float, "Seconds to add to the intervals' times."),
     "chip": (str, "Of a Nexmon capture: 4339, 43455c0, 4358 or 4366c0."),
 }
-_PAIRS = {"units": "acc=m/s2,gyro=deg/s", "where": "subject=7"}  # options that are dicts, with an example
+
+
+def as_words(reading: dict[str, Any]) -> list[str]:
+    """The options that were given, as they are typed."""
+    return [word for name, value in reading.items() for word in (f"--{name.replace('_', '-')}", str(value))]
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -39,13 +42,6 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
         reading = {name: value for name in _OPTIONS if (value := arguments.pop(name)) is not None}
-        for name in _PAIRS.keys() & reading.keys():
-            pairs = [[side.strip() for side in pair.split("=")] for pair in reading[name].split(",")]
-            if any(len(pair) != 2 for pair in pairs):
-                raise HardaError(f"--{name} {reading[name]!r} is not valid. Write it as {_PAIRS[name]}.")
-            reading[name] = dict(pairs)
-        if reading.get("delimiter") in ("tab", r"\t"):
-            reading["delimiter"] = "\t"
         command(**arguments, reading=reading)
 
     own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from harda.cli.inference import Channels, Force, Run
+from harda.cli.inference import Force, Run
 from harda.cli.reading import with_reading_options
-from harda.cli.run_options import OwnBackbone
+from harda.cli.run_options import ALL, OwnBackbone
 from harda.cli.wearer import refuse_own_folder, wearers_windows
 from harda.errors import HardaError
 
@@ -25,13 +25,13 @@ def shrink(
         Path | None, Option(help="The source's data set, which stands in for activities that the recordings lack.")
     ] = None,
     source: Annotated[
-        str | None, Option(help="The domains of --data to use, with commas between.  [default: the run's, or all]")
+        str | None,
+        Option(help="The domains of --data to use, with commas between, or all.  [default: the run's, or all]"),
     ] = None,
     accept_loss: Annotated[
         bool, Option("--accept-loss", help="Go on although the small model will forget activities.")
     ] = False,
     steps: Annotated[int | None, Option(min=1, help="[default: 1200]")] = None,
-    channels: Channels = None,
     backbone: OwnBackbone = None,
     force: Force = False,
     *,
@@ -49,7 +49,7 @@ def shrink(
 
         teacher, home = load(run, backbone).set_params(verbose=True), run if run.is_dir() else run.parent
         stand_in = _source_windows(data, source, folder.read_sources(home), teacher.spec_) if data else None
-        windows = wearers_windows(teacher, path, target, reading | ({"channels": channels} if channels else {}))
+        windows = wearers_windows(teacher, path, target, reading)
         student = teacher.shrink(windows, stand_in, steps=steps, accept_loss=accept_loss)
         save_shrunk(student, teacher, home, out)
     size, before = ((each / folder.MODEL if each.is_dir() else each).stat().st_size / 1000 for each in (out, run))
@@ -59,12 +59,14 @@ def shrink(
 
 
 def _source_windows(data: Path, named: str | None, of_the_run: tuple[str, ...], spec: "WindowSpec") -> "Windows":
+    from harda.configs.schema import split_commas
     from harda.data.store import Dataset
     from harda.evaluation.runs import fitting
 
     dataset = fitting(spec, Dataset(data))
-    domains = [name.strip() for name in (named or "").split(",") if name.strip()]
-    domains = domains or [name for name in of_the_run if name in dataset.domains] or dataset.domains
+    domains = [name for name in of_the_run if name in dataset.domains] or dataset.domains
+    if named:
+        domains = [named] if named in dataset.domains else dataset.domains if named == ALL else split_commas(named)
     windows = dataset.windows(domains, "train")
     if not len(windows):
         raise HardaError(f"{', '.join(domains)} has no train windows in {data}. Choose other domains with --source.")

@@ -1,14 +1,15 @@
 """The commands for a new wearer of a shipped model: what to label, and adapting to their recordings."""
 
+import shlex
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from harda.cli.inference import Channels, Force, Recordings, Run, run_files, warn
+from harda.cli.inference import Force, Recordings, Run, run_files, warn
 from harda.cli.output import print_run
-from harda.cli.reading import with_reading_options
+from harda.cli.reading import as_words, with_reading_options
 from harda.cli.run_options import OwnBackbone, TargetLabels
 from harda.errors import HardaError
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from harda.data.windows import Windows
     from harda.inference.wearer import Wearer
 
+_ONE_MORE = "For more stretches, choose another --out, outside the recordings' folder, and copy its rows over."
+
 
 @with_reading_options
 def suggest(
@@ -29,7 +32,6 @@ def suggest(
     out: Annotated[
         Path | None, Option(help="A CSV file.  [default: labels.csv in the folder, or NAME.labels.csv beside the file]")
     ] = None,
-    channels: Channels = None,
     backbone: OwnBackbone = None,
     force: Force = False,
     *,
@@ -42,18 +44,27 @@ def suggest(
     if _is_data_set(path):
         raise HardaError(f"{path} is a data set. Pass raw recordings, or use Adapter.suggest in Python.")
     out = out or usual_label_file(path)
-    refuse_existing(out, force, path, *run_files(run, backbone), begins=b"start,end,label")
+    if out.suffix.lower() != ".csv":
+        raise HardaError(f"suggest writes CSV, which any spreadsheet opens. Use --out {out.parent / out.stem}.csv.")
+    refuse_existing(out, True, path, *run_files(run, backbone), begins=b"start,end,label")
+    if out.exists() and not force:
+        raise HardaError(f"{out} already exists, and --force would lose any labels that you put in it. {_ONE_MORE}")
     from harda.adapter import load
 
     model = load(run, backbone)
-    wearer = _raw(model, path, reading | ({"channels": channels} if channels else {}), ignored="--target-labels")
+    wearer = _raw(model, path, reading, ignored="--target-labels")
+    others = [each for each in wearer.label_files if not (out.exists() and out.samefile(each))]
+    if others and path.resolve() in out.resolve().parents:
+        raise HardaError(f"{path} has the label file {others[0]} already, and a recording takes only one. {_ONE_MORE}")
     rows = model.suggest(wearer.windows, count)
     table = label_table(wearer, rows, model.predict(wearer.windows.select(rows)), path)
     write_whole(out, spreadsheet_text(table))
     is_found = out.resolve() == usual_label_file(path).resolve()
     print(f"{out}: {len(table)} stretches, {(table['end'] - table['start']).sum():.0f} s in all.")
     print("Its labels are the model's guesses. Correct them, empty those that you do not know, and then run:")
-    print(f"harda calibrate {run} {path} {'--target-labels all' if is_found else f'--labels {out}'} --out NEW_RUN")
+    options = ["--target-labels", "all"] if is_found else ["--labels", str(out)]
+    options += as_words(reading | ({"backbone": backbone} if backbone else {}))
+    print(shlex.join(["harda", "calibrate", str(run), str(path), *options, "--out", "NEW_RUN"]))
 
 
 @with_reading_options
@@ -69,7 +80,6 @@ def calibrate(
     steps: Annotated[
         int | None, Option(min=1, help="Of each stage of training.  [default: 60, and more for labels]")
     ] = None,
-    channels: Channels = None,
     backbone: OwnBackbone = None,
     force: Force = False,
     *,
@@ -86,10 +96,7 @@ def calibrate(
         from harda.evaluation import runs
         from harda.evaluation.given import first_of_each, labels_alone
 
-        shipped, reading = (
-            load(run, backbone).set_params(verbose=True),
-            reading | ({"channels": channels} if channels else {}),
-        )
+        shipped = load(run, backbone).set_params(verbose=True)
         windows, names = _windows_and_labels(shipped, path, target, reading, labels or bool(count))
         given = first_of_each(names, count, path) if count else None
         model, baselines = shipped.calibrate(windows, steps), {"uncalibrated": shipped}
@@ -98,6 +105,8 @@ def calibrate(
         if given is not None:
             baselines["no_labels"], model = model, model.with_target_labels(windows, given, steps)
             baselines |= labels_alone(shipped, windows, given) if is_scored else {}
+            if not dataset:
+                model.training_ = model.training_ | {folder.NO_TEST_DATA: True}
         runs.save_calibrated(model, baselines, run, out)
     if dataset and is_scored:
         print_run(runs.evaluate(out, dataset, domain, backbone), as_json=False)
@@ -122,6 +131,11 @@ def _windows_and_labels(
     model: "Adapter", path: Path, target: str | None, reading: dict[str, Any], labels: bool | Path
 ) -> "tuple[Windows, np.ndarray]":
     if not _is_data_set(path):
+        if target and path.exists():
+            raise HardaError(
+                f"--target names a domain of a data set, but {path} is raw recordings, which would all be used. "
+                "Leave it out, and pass only this wearer's file or folder."
+            )
         wearer = _raw(model, path, reading, labels)
         return wearer.windows, wearer.table["label"].to_numpy(str)
     if isinstance(labels, Path):

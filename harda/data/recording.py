@@ -87,8 +87,9 @@ def natural_order(name: str) -> list[int | str]:
 
 
 def plain_name(cell: object) -> str:
-    """A cell as a name: with single spaces, and 7 for the 7.0 that a spreadsheet makes of it."""
+    """A cell as a name: with single spaces, 7 for a spreadsheet's 7.0, and =A for the '=A that keeps it text there."""
     name = " ".join(unicodedata.normalize("NFC", str(cell)).replace("\0", "").split())
+    name = re.sub(r"^' ?(?=[=+\-@])", "", name)
     return re.sub(r"^(-?\d+)[.,]0*$", r"\1", name)
 
 

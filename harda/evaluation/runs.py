@@ -124,7 +124,7 @@ def _write(
 
 def save_calibrated(model: Adapter, baselines: Mapping[str, Adapter], shipped_run: Path, run: Path) -> None:
     """With its baselines and the shipped run's source-only one, so that a later score does not stand alone."""
-    model.training_ = model.training_ | {"source": folder.read_sources(shipped_run)}
+    model.training_ = model.training_ | _inherited(shipped_run)
     with folder.replacing(run) as new:
         model.save(new)
         for name, each in baselines.items():
@@ -135,11 +135,18 @@ def save_calibrated(model: Adapter, baselines: Mapping[str, Adapter], shipped_ru
 
 def save_shrunk(student: Adapter, teacher: Adapter, teachers_run: Path, run: Path) -> None:
     """With its teacher beside it, to be scored with it; unless that needs code of the user's to open."""
-    student.training_ = student.training_ | {"source": folder.read_sources(teachers_run)}
+    student.training_ = student.training_ | _inherited(teachers_run)
     with folder.replacing(run) as new:
         student.save(new)
         if teacher.settings_.backbone in BACKBONES:
             teacher.save_model(new / folder.BASELINES["teacher"])
+
+
+def _inherited(run: Path) -> dict[str, Any]:
+    """Whose labels a run's model has seen, which holds for every model that is made from it."""
+    home = run if run.is_dir() else run.parent
+    raw = {folder.NO_TEST_DATA: True} if folder.read_metrics(home).get(folder.NO_TEST_DATA) else {}
+    return {"source": folder.read_sources(home), **raw}
 
 
 def reopen(run: Path, settings: SourceSettings) -> Run:
@@ -164,6 +171,11 @@ def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = No
     plain = "source_only" in baselines and format_of(paths["source_only"]) == 1
     scores = _scores(dataset, target, _predictions(dataset, target, model, baselines), plain)
     doubts = caveats(dataset, folder.read_sources(run if run.is_dir() else run.parent), target, classes)
+    if model.training_.get(folder.NO_TEST_DATA):
+        doubts.append(
+            f"The model was given labels from raw recordings, of which no part was kept for testing. If {target} was "
+            "prepared from the same recordings, the score is too high."
+        )
     return Run(run, model, target, model.training_ | {"caveats": doubts} | scores)
 
 

@@ -28,7 +28,7 @@ def titles(method: str, baseline: str | None = None, given_labels: int = 0) -> d
         "adapted": f"{own}, with {given_labels} given labels" if given_labels else own,
         "no_labels": "the same with no given labels",
         "labels_only": "the given labels alone",
-        "adapted_smoothed": "adapted, smoothed",
+        "adapted_smoothed": f"{own.partition(' (')[0]}, smoothed",
         "uncalibrated": "before calibration",
         "teacher": "its teacher",
         "source_only": f"source only{remark}",

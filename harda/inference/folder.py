@@ -30,6 +30,7 @@ OF_A_TEST = (
     "baseline",
     "caveats",
 )  # the keys of the metrics that are not of training
+NO_TEST_DATA = "labels_of_raw_recordings"  # a key of the metrics: given labels came from time that may be tested on
 LOCK = ".harda-lock"
 
 

@@ -33,7 +33,11 @@ def read_for_model(
 
 
 def find_for_model(
-    source: str | Path | pd.DataFrame, info: ModelInfo, options: dict[str, Any], warnings: list[str]
+    source: str | Path | pd.DataFrame,
+    info: ModelInfo,
+    options: dict[str, Any],
+    warnings: list[str],
+    needs_labels: bool = False,
 ) -> tuple[list[Entry], ReadOptions]:
     """Each recording's files, and the options that read them at the model's rate and with its channels."""
     spec = info.spec
@@ -48,7 +52,7 @@ def find_for_model(
     entries: list[Entry] = []
     if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
         skipped: list[str] = []
-        entries = find_recordings(Path(source), settings, skipped)
+        entries = find_recordings(Path(source), settings, skipped, needs_labels)
         warnings += [f"Skipped {each}." for each in skipped]
     return entries or [one_recording(source, settings)], settings
 

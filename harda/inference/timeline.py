@@ -24,6 +24,12 @@ def labels_of(classes: Sequence[object], probabilities: np.ndarray, novelty: np.
     return np.where(novelty > NOVEL, UNKNOWN, labels if labels.dtype.kind == "U" else labels.astype(object))
 
 
+def as_clock(seconds: float) -> str:
+    """1:02:03 for 3723."""
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
 def merge_windows(table: pd.DataFrame, follows: np.ndarray) -> pd.DataFrame:
     """Join neighbouring windows of one label. Two segments meet in the middle of their windows' overlap."""
     start, end, label = (table[column].to_numpy(copy=True) for column in ("start", "end", "label"))

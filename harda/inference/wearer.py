@@ -9,14 +9,18 @@ import pandas as pd
 
 from harda.data.reading import ReadOptions
 from harda.data.reading.checks.labels import rows_naming
+from harda.data.reading.claims.clock import is_epoch
 from harda.data.reading.intervals import Intervals, read_intervals
 from harda.data.reading.layout import Entry
+from harda.data.reading.options import some
 from harda.data.reading.study import labels_in_names
-from harda.data.recording import Recording
+from harda.data.reading.tables import SUFFIXES, File, Table
+from harda.data.recording import Recording, class_key
 from harda.data.windows import Windows, joined, window_labels
 from harda.errors import HardaError
 from harda.inference.inputs import find_for_model, read_as_model, sound_windows
 from harda.inference.saved import ModelInfo
+from harda.inference.timeline import as_clock
 
 _MAJORITY = 0.5  # of a window's samples must have its label, as in `prepare recordings`
 
@@ -24,10 +28,10 @@ _MAJORITY = 0.5  # of a window's samples must have its label, as in `prepare rec
 @dataclass(frozen=True)
 class Wearer:
     windows: Windows
-    table: (
-        pd.DataFrame
-    )  # a row for each window: its start and end in seconds, its label or "", and its recording's path
+    # A row for each window: its start and end in seconds, its label or "", and its recording's path.
+    table: pd.DataFrame
     recordings: list[Path]
+    label_files: list[Path]  # those that were found with them
 
 
 def usual_label_file(path: Path) -> Path:
@@ -39,38 +43,48 @@ def read_wearer(
     path: Path, info: ModelInfo, options: dict[str, Any], warnings: list[str], labels: bool | Path = False
 ) -> Wearer:
     """With `labels`, they come from that file, or else from label files, label columns or the recordings' names."""
-    entries, settings = find_for_model(
-        path, info, ({"label_column": None} if labels is True else {}) | options, warnings
-    )
+    is_sought = labels is True
+    options = ({"label_column": None} if is_sought else {}) | options
+    entries, settings = find_for_model(path, info, options, warnings, needs_labels=is_sought)
     if not isinstance(labels, Path) and not path.is_dir() and usual_label_file(path).is_file():
         entries[0].label_file = usual_label_file(path)
+    found = list(dict.fromkeys(_path_of(entry.label_file) for entry in entries if entry.label_file))
     names: list[str | None] = [None] * len(entries)
     if isinstance(labels, Path):
         _attach(labels, entries, settings)
     elif not labels:
-        for unused in dict.fromkeys(str(entry.label_file) for entry in entries if entry.label_file):
+        for unused in found:
             warnings.append(f"The labels in {unused} were not used. `calibrate --target-labels all` learns from them.")
         for entry in entries:
             entry.label_file = None
-    elif not any(entry.label_file for entry in entries):
-        names = labels_in_names(entries, path if path.is_dir() else path.parent, settings)
+    elif not found:
+        top = path if path.is_dir() else path.parent
+        names = labels_in_names(entries, top, settings, set(map(class_key, info.classes)))
+    for label_file in dict.fromkeys(entry.label_file for entry in entries if entry.label_file):
+        _check_owners(read_intervals(label_file, settings), [entry.path for entry in entries], warnings)
 
     parts, tables = [], []
     for entry, name in zip(entries, names, strict=True):
         recording = read_as_model(entry, settings, info, warnings)
         windows, starts = sound_windows(recording, info, warnings)
         assert info.spec.rate_hz
-        own = (name or _labels_of(recording, windows)) if labels else ""
+        is_named = name and len(recording.classes) < 2
+        own = name if is_named else _labels_of(recording, windows, warnings) if labels else ""
         times = {"start": starts, "end": starts + info.spec.samples / info.spec.rate_hz}
         parts.append(windows)
         tables.append(pd.DataFrame(times).assign(label=own, recording=entry.path))
-    return Wearer(joined(parts), pd.concat(tables, ignore_index=True), [entry.path for entry in entries])
+    return Wearer(joined(parts), pd.concat(tables, ignore_index=True), [entry.path for entry in entries], found)
 
 
 def label_table(wearer: Wearer, rows: np.ndarray, labels: np.ndarray, top: Path) -> pd.DataFrame:
     """These windows as a label file, in order of time. `top` is the folder that the recordings were found in."""
-    table = wearer.table.iloc[rows].assign(label=labels).sort_index().round({"start": 3, "end": 3})
-    if len(wearer.recordings) == 1:
+    table = wearer.table.iloc[rows].assign(label=labels).sort_index()
+    if is_epoch(table["start"].min()):  # nobody can find such a time in a video or a diary
+        begins = wearer.table.groupby("recording")["start"].transform("min")[table.index]
+        table["elapsed"] = [as_clock(seconds) for seconds in table["start"] - begins]
+    # Down to a millisecond. Rounded up, a stretch would hold over half of the next window, and label that too.
+    table[["start", "end"]] = np.floor(1000 * table[["start", "end"]] + 1e-3) / 1000
+    if wearer.recordings == [top]:
         return table.drop(columns="recording")
     names = {path: _own_name(path, wearer.recordings, top) for path in set(table["recording"])}
     return table.assign(recording=table["recording"].map(names))
@@ -94,6 +108,38 @@ def _attach(label_file: Path, entries: list[Entry], settings: ReadOptions) -> No
         raise HardaError(f"{label_file} names none of the {len(entries)} recordings. Give it a column `recording`.")
 
 
-def _labels_of(recording: Recording, windows: Windows) -> np.ndarray:
+def _path_of(label_file: Path | File | Table) -> Path:
+    file = label_file.file if isinstance(label_file, Table) else label_file
+    assert file
+    return file.path if isinstance(file, File) else file
+
+
+def _check_owners(intervals: Intervals, paths: list[Path], warnings: list[str]) -> None:
+    """Most recordings begin at 0, so the times of another one's labels would fit."""
+    if intervals.owners is None or not len(intervals.owners):
+        return
+    is_named = np.any([rows_naming(intervals, path) for path in paths], axis=0)
+    owners = list(filter(None, dict.fromkeys(intervals.owners)))
+    if is_named.any() and not is_named.all() and len(owners) > 1:
+        strays = some([repr(name) for name in dict.fromkeys(intervals.owners[~is_named])], 4)
+        warnings.append(
+            f"{(~is_named).sum()} row(s) of {intervals.name} were not used, since they name none of these "
+            f"recordings: {strays}."
+        )
+    elif not is_named.any() and len(paths) == len(owners) == 1:
+        other = paths[0].parent / owners[0]
+        if other.suffix.lower() in (*SUFFIXES, paths[0].suffix.lower() or None) or other.exists():
+            raise HardaError(
+                f"{intervals.name} has the labels of {owners[0]}, and not of {paths[0]}. "
+                "Pass that recording, or correct its name in the label file."
+            )
+
+
+def _labels_of(recording: Recording, windows: Windows, warnings: list[str]) -> np.ndarray:
     codes = window_labels(recording.labels, windows.starts, windows.shape[-1], _MAJORITY)
+    if idle := [name for code, name in enumerate(recording.classes) if code not in codes]:
+        warnings.append(
+            f"No window of {recording.name} got the label {some(idle, 4)}. A label must lie within the recording, "
+            "and cover more than half of a window."
+        )
     return np.array([*recording.classes, ""])[codes]

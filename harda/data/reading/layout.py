@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -56,10 +57,13 @@ class _Folder:
         return [self, *(each for folder in self.folders for each in folder.everywhere())]
 
 
-def find_recordings(folder: Path | File, options: ReadOptions, skipped: list[str]) -> list[Entry]:
+def find_recordings(
+    folder: Path | File, options: ReadOptions, skipped: list[str], needs_labels: bool = True
+) -> list[Entry]:
     """Every recording in and under a folder or a zip. What is none is named in `skipped`.
 
     Beside motion sensors, any other table is a side file: it is skipped, and a fault in it stops nothing.
+    Nor does a label file that fits no recording, or is a recording's second, unless the caller `needs_labels`.
     """
     top = _survey(folder if isinstance(folder, File) else File(folder), options, skipped, depth=0)
     has_motion = any(_has_motion(part) for each in top.everywhere() for part in each.parts)
@@ -71,7 +75,7 @@ def find_recordings(folder: Path | File, options: ReadOptions, skipped: list[str
         side = [part for part in each.parts if _is_side_file(part, has_motion, options)]
         skipped += [f"{_table(part)} (no motion sensor's signal)" for part in side]
         each.parts = [part for part in each.parts if part not in side]
-    return _entries(top, options, skipped)
+    return _entries(top, options, skipped, needs_labels)
 
 
 def entries_of_file(file: File, options: ReadOptions) -> list[Entry]:
@@ -180,14 +184,24 @@ def _is_side_file(part: Part, has_motion: bool, options: ReadOptions) -> bool:
     return has_motion and not _has_motion(part) and not set(part.channels) & set(options.channels or ())
 
 
-def _entries(folder: _Folder, options: ReadOptions, skipped: list[str]) -> list[Entry]:
-    entries = [entry for each in folder.folders for entry in _entries(each, options, skipped)]
+def _entries(folder: _Folder, options: ReadOptions, skipped: list[str], needs_labels: bool = True) -> list[Entry]:
+    entries = [entry for each in folder.folders for entry in _entries(each, options, skipped, needs_labels)]
     entries += _grouped(folder, skipped)
     if len(entries) == 1 and not folder.file.archive and folder.file.path.is_file():  # a zip or a workbook
         entries[0].path, entries[0].name = folder.file.path, ""
     for label_file in folder.label_files:
-        _attach(label_file, entries, folder.file.path, options, skipped)
+        if _is_prediction(label_file):
+            skipped.append(f"{label_file} (predictions; to use them as labels, put `labels` in the file's name)")
+            continue
+        with nullcontext() if needs_labels else suppress(HardaError):
+            _attach(label_file, entries, folder.file.path, options, skipped)
     return sorted(entries, key=lambda entry: natural_order(f"{entry.path} {entry.name}"))
+
+
+def _is_prediction(file: File | Table) -> bool:
+    """What `harda predict` wrote is laid out as a label file, but a model's answers are no truth."""
+    is_laid_out_so = isinstance(file, Table) and file.names[:4] == ["start", "end", "label", "confidence"]
+    return is_laid_out_so and not LABEL_WORDS & set(words(file.stem))
 
 
 def _recording_name(part: Part) -> str:

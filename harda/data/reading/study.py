@@ -161,12 +161,17 @@ def _look_at_top(found: Found) -> None:
     found.classes = frozenset(map(class_key, (*in_file, *in_column)))
 
 
-def labels_in_names(entries: list[Entry], top: Path, options: ReadOptions) -> list[str | None]:
-    """For one domain's recordings under `top`: the label that each one's name gives it, if any."""
+def labels_in_names(entries: list[Entry], top: Path, options: ReadOptions, classes: set[str]) -> list[str | None]:
+    """For one domain's recordings under `top`: the label that each one's name gives it, if any.
+
+    `classes` are the keys of a model's. A name that is one of those needs no other to be taken for a label.
+    """
     found = [_found("", entry, top, options) for entry in entries]
     for each in found:
         _look_at_top(each)
     _label_by_names(found, "auto", "", [])
+    for each in (each for each in found if not each.label and not each.classes):
+        each.label = next((name for name in (*each.folders, each.series) if class_key(name) in classes), None)
     return [each.label for each in found]
 
 
