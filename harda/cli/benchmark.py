@@ -60,7 +60,9 @@ def benchmark(
     preset = (
         preset.with_rows(methods).with_steps(steps).with_values(seeds=seeds, target_mix=target_mix, target_labels=count)
     )
-    out = out or Path("results", "-".join(filter(None, [origin.stem, pairs, target_mix, count and f"{count}-labels"])))
+    out = out or Path(
+        "results", "-".join(filter(None, [origin.stem, pairs, target_mix, f"{count}-labels" if count else None]))
+    )
     _refuse_foreign(out)
 
     from harda.cli.benchmark_data import datasets_for

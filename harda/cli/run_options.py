@@ -1,9 +1,8 @@
 """The options that `train` and `adapt` share, and the settings, data set and folder that they come to."""
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from typer import Exit, Option
 
@@ -39,16 +38,15 @@ TargetLabels = Annotated[
 
 
 def carry_out(
-    command: str,
+    command: Literal["train", "adapt"],
     schema: type[Chosen],
     options: dict[str, Any],
     config: Path | None,
     out: Path | None,
     resume: bool,
     force: bool,
-    work: "Callable[[Dataset, Chosen, Path], Run]",
 ) -> "Run":
-    """Settle the run's settings, hold its folder, and do the `work` there. An option that was not given is None."""
+    """Settle the run's settings, hold its folder, and train there. An option that was not given is None."""
     from harda.cli import locate
     from harda.configs import check, read_toml
     from harda.inference import folder
@@ -73,13 +71,13 @@ def carry_out(
     dataset, settings = _with_data(settings)
     remedy = "Pass --force to replace it, --resume if it is unfinished, or choose another --out."
     with folder.locked(out) if resume and out else locate.run_folder(out, str(name), force, remedy) as out:
-        if resume and not (out / folder.CHECKPOINTS / folder.CONFIG).exists():
-            from harda.evaluation.runs import reopen
+        from harda.evaluation import runs  # only now, so that a mistake is named at once
 
+        if resume and not (out / folder.CHECKPOINTS / folder.CONFIG).exists():
             print(f"{out} has finished already.", file=sys.stderr)
-            return reopen(out, settings)
+            return runs.reopen(out, settings)
         try:
-            return work(dataset, settings, out)
+            return getattr(runs, command)(dataset, settings, out, resume=resume, verbose=True)
         except KeyboardInterrupt:
             print(f"Stopped. Go on with: harda {command} --resume --out {out}", file=sys.stderr)
             raise Exit(130) from None

@@ -54,14 +54,9 @@ def train(
     """Train the model to ship, with no target. With several sources, estimate its score on a new person."""
     from harda.configs.schema import TrainSettings
 
-    def work(*arguments: Any) -> Any:
-        from harda.evaluation import runs
-
-        return runs.train(*arguments, resume=resume, verbose=True)
-
     options = {"source": source, "data": data and str(data), "folds": folds, "seed": seed, "backbone": backbone}
     options |= {"recipe": recipe, "steps": steps, "batch_size": batch_size, "device": device}
-    _show(carry_out("train", TrainSettings, options, config, out, resume, force, work), as_json)
+    _show(carry_out("train", TrainSettings, options, config, out, resume, force), as_json)
 
 
 def adapt(
@@ -87,15 +82,10 @@ def adapt(
     """Train on a labelled source and a target with few labels or none, and score the result beside its baselines."""
     from harda.configs.schema import RunSettings, check_label_count
 
-    def work(*arguments: Any) -> Any:
-        from harda.evaluation import runs
-
-        return runs.adapt(*arguments, resume=resume, verbose=True)
-
     options = {"source": source, "target": target, "data": data and str(data), "seed": seed, "method": method}
     options |= {"backbone": backbone, "recipe": recipe, "steps": steps, "batch_size": batch_size, "device": device}
     options |= {"target_labels": check_label_count(target_labels)}
-    _show(carry_out("adapt", RunSettings, options, config, out, resume, force, work), as_json)
+    _show(carry_out("adapt", RunSettings, options, config, out, resume, force), as_json)
 
 
 def _show(run: Any, as_json: bool) -> None:

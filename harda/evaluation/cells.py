@@ -61,7 +61,7 @@ class Cell:
     def path(self) -> Path:
         """Named by a hash of all that decides the result, so that a finished cell is found again."""
         settings = self.settings.model_dump(exclude={"checkpoint_seconds"})
-        facts = [__version__, self.inputs, str(self.pair), settings, self.mix]
+        facts: list[object] = [__version__, self.inputs, str(self.pair), settings, self.mix]
         if self.labels or self.pair.of_all:
             facts += [self.labels, self.pair.source]
         if self.tuned:

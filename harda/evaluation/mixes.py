@@ -23,7 +23,7 @@ def mixed_labels(windows: Windows, labels: np.ndarray, given: np.ndarray, mix: T
     """Those of the labels that are `given`, for the windows of `mixed`. The added windows have none."""
     if mix == "half":
         return given[np.isin(labels, np.unique(labels[labels != ""])[::2])]
-    added = _added(len(windows), np.count_nonzero(labels == stillest(windows, labels)), _IDLE_SHARE)
+    added = _added(len(windows), int(np.sum(labels == stillest(windows, labels))), _IDLE_SHARE)
     return np.concatenate([given, np.full(added, "")])
 
 

@@ -130,11 +130,11 @@ def _network(model: Model, info: ModelInfo) -> dict[str, Any]:
 def _layer(block: nn.Module, samples: int) -> _Layer:
     """A convolution or a dense layer, with the batch norm after it folded into each output's scale and shift."""
     linear, norm, _ = block.children()
-    weight, stride = linear.get_parameter("weight"), 1
+    weight: torch.Tensor = linear.get_parameter("weight")
     if isinstance(linear, nn.Conv2d):
         weight, stride = weight[:, :, 0].mT, linear.stride[1]
     else:
-        weight = weight[:, None]
+        weight, stride = weight[:, None], 1
     outputs, taps, inputs = weight.shape
     whole, scales = tiny.eight_bit(weight)
     assert isinstance(norm, nn.BatchNorm1d | nn.BatchNorm2d)
