@@ -32,7 +32,7 @@ def small(worn, samples):
     """A student that is still unsure, so that a wrong sum shows in its probabilities. Its wearer's axes are turned."""
     student = worn.shrink(sliding_window_view(samples, 100, axis=0)[::50], steps=4)
     student.model_.turn = torch.eye(6)[[1, 2, 0, 4, 5, 3]] * torch.tensor([1, -1, -1, 1, -1, -1])
-    student.model_.sharpening = torch.tensor([-0.2, 1.2])
+    student.model_.sharpening = torch.tensor(1.4)
     return student
 
 
