@@ -54,6 +54,9 @@ class Recipe(Strict):
     members: tuple[Entry, ...] = Field(min_length=1)  # the most useful first
     survey: bool = False  # look at the target first, and take from it only what is safe; otherwise take all of it
     sharpen: bool = False  # make the members' mean surer, so that its confidence is the chance of being right
+    levels_say: Share = (
+        0.0  # in the answer, of a classifier of the channels' levels that is fitted to the survey's guesses
+    )
 
 
 def is_own_recipe(name: str) -> bool:

@@ -21,6 +21,7 @@ from harda.methods import METHODS, find_method, table_owners, with_options
 from harda.models import BACKBONES
 from harda.models.ensemble import Model
 from harda.models.landmarks import Landmarks
+from harda.models.levels import Levels
 from harda.models.network import Backbone, Network
 
 FORMAT_VERSION = 2
@@ -59,9 +60,10 @@ def load_model(path: Path, backbone: Backbone | None = None) -> tuple[Model, Mod
             for member in info.members
         ]
     model = Model(networks, turn=tensors["turn"].numpy() if "turn" in tensors else None)
-    model.sharpening = tensors.get("sharpening")
-    marks = {name.removeprefix("landmarks."): x for name, x in tensors.items() if name.startswith("landmarks.")}
-    model.landmarks = Landmarks(**marks) if marks else None
+    model.sharpening, model.levels_say = tensors.get("sharpening"), tensors.get("levels_say")
+    for part, kind in (("landmarks", Landmarks), ("levels", Levels)):
+        own = {name.removeprefix(f"{part}."): x for name, x in tensors.items() if name.startswith(f"{part}.")}
+        setattr(model, part, kind(**own) if own else None)
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from harda.data.windows import WindowArray, Windows
 from harda.models.landmarks import Landmarks, point_of
+from harda.models.levels import Levels, levels_of
 from harda.models.network import Network
 
 UNKNOWN, NOVEL = "unknown", 0.5  # what a window is called, on request, whose novelty is over this
@@ -44,12 +45,15 @@ class Model(nn.Module):
     """The weighted mean of the probabilities of one network or more, in float32.
 
     `turn`, (channels, channels), takes the wearer's axes to those of the source, before anything else. The mean is
-    raised to the power `sharpening` and scaled to sum to one again, which changes no label.
+    raised to the power `sharpening` and scaled to sum to one again, which changes no label. A model with a
+    `levels_say` gains a vote of that weight, `levels`, whenever it trains on a target.
     """
 
     weights: Tensor
     turn: Tensor | None
     sharpening: Tensor | None
+    levels_say: Tensor | None
+    levels: Levels | None
     landmarks: Landmarks | None
 
     def __init__(
@@ -61,6 +65,8 @@ class Model(nn.Module):
         self.register_buffer("weights", networks[0].mean.new_tensor(shares))
         self.register_buffer("turn", None if turn is None else networks[0].mean.new_tensor(turn))
         self.register_buffer("sharpening", None)
+        self.register_buffer("levels_say", None)
+        self.register_module("levels", None)
         self.register_module("landmarks", None)
         self.eval()
 
@@ -86,7 +92,8 @@ class Model(nn.Module):
         windows = windows if self.turn is None else self.turn @ windows
         features = [network.encode(network.standardise(windows)) for network in self.networks]
         votes = [network.classify(own).softmax(dim=-1) for network, own in zip(self.networks, features, strict=True)]
-        return (torch.stack(votes, dim=-1) * self.weights).sum(dim=-1), features
+        mean = (torch.stack(votes, dim=-1) * self.weights).sum(dim=-1)
+        return mean if self.levels is None else self.levels(levels_of(windows, self.levels.floor), mean), features
 
     def _sharpened(self, mean: Tensor) -> Tensor:
         return mean if self.sharpening is None else ((mean + 1e-12).log() * self.sharpening).softmax(dim=-1)
@@ -125,6 +132,10 @@ def each_look(model: Model, windows: WindowArray) -> tuple[list[np.ndarray], np.
 
 
 def looked_at(model: Model, windows: WindowArray) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each member's features, and the mean of their probabilities before it is sharpened."""
+    """Each member's features, and the model's probabilities before they are sharpened."""
     features, votes = each_look(model, windows)
-    return features, np.tensordot(model.weights.cpu().numpy(), votes, 1)
+    mean = np.tensordot(model.weights.cpu().numpy(), votes, 1)
+    if model.levels is not None:
+        levels = torch.cat([levels_of(batch, model.levels.floor) for batch in batches(windows)])
+        mean = model.levels(levels, torch.from_numpy(mean)).numpy()
+    return features, mean

@@ -40,6 +40,7 @@ class Plan:
     remarks: tuple[str, ...] = ()
     lessons: Lessons | None = None  # for a student
     sharpen: bool = False
+    levels_say: float = 0.0
 
 
 def training_plan(job: Job, settings: Settings, method: type[Method]) -> Plan:
@@ -57,7 +58,8 @@ def training_plan(job: Job, settings: Settings, method: type[Method]) -> Plan:
     survey = recipe.survey and method.adapts and method.views > 0
     if survey and all(track.stages[0].takes != "nothing" for track in tracks):
         raise HardaError(f"The recipe {settings.recipe} surveys the target, so a member must begin with `source`.")
-    return Plan(settled.method, tuple(tracks), settled, survey, remarks=tuple(remarks), sharpen=recipe.sharpen)
+    plan = Plan(settled.method, tuple(tracks), settled, survey, remarks=tuple(remarks))
+    return replace(plan, sharpen=recipe.sharpen, levels_say=recipe.levels_say)
 
 
 def statistics_plan(model: Model, members: Sequence[Member], settings: Settings) -> Plan:

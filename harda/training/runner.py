@@ -97,8 +97,17 @@ class _Runner:
             state.network.moved_to(torch.device("cpu"))
         model = self._model(self.states, intake.turn if intake else None)
         changed = intake is not None and (intake.share > 0 or intake.turn is not None or intake.guesses is not None)
+        self._add_levels(model, intake)
         self._finish(model, intake if changed else None)
         return Trained(model, tuple(track.member for track in plan.tracks), self._summary(intake, began), changed)
+
+    def _add_levels(self, model: Model, intake: Intake | None) -> None:
+        start, say = self.plan.start, self.plan.levels_say
+        model.levels_say = start.levels_say if start else torch.tensor(say) if say else None
+        if intake is None or intake.guesses is None or intake.chances is None:
+            model.levels = start.levels if start else None
+        elif intake.levels and model.levels_say is not None:
+            model.levels = intake.levels.vote(intake.guesses, intake.chances, float(model.levels_say) * intake.trust)
 
     def _finish(self, model: Model, intake: Intake | None) -> None:
         """Give the model what its confidence and its novelty need. `intake` is None if nothing was taken from it."""

@@ -10,6 +10,7 @@ from harda.data.windows import Windows
 from harda.models.ensemble import Model, measured
 from harda.models.landmarks import FAMILIAR
 from harda.training.target.guesses import Neighbours, balanced, points_of, summing_to_one
+from harda.training.target.levels import LevelView
 from harda.training.target.strangeness import one_point
 
 _IN_TIME = 2.0  # a link's weight; a label must not run on far past the end of a brief gesture
@@ -27,10 +28,12 @@ class Spread:
     reach: np.ndarray  # (windows,): how much of the guess comes from given labels, and not from the model
 
 
-def likeness_points(model: Model, windows: Windows, features: list[np.ndarray]) -> np.ndarray:
+def likeness_points(
+    model: Model, windows: Windows, features: list[np.ndarray], levels: LevelView | None = None
+) -> np.ndarray:
     """Where alike windows lie close, by the members' features and by a front end's measures, which count twice."""
     measures = measured(model, windows)
-    points = torch.from_numpy(points_of([*features, measures, measures] if measures.size else features))
+    points = torch.from_numpy(points_of([*features, measures, measures] if measures.size else features, levels))
     directions = torch.linalg.eigh(points.T @ points).eigenvectors[:, -_AXES:]
     return (points @ directions).numpy()
 
@@ -133,12 +136,3 @@ def findings_on(spread: Spread, labels: np.ndarray, classes: tuple[str, ...]) ->
     shares = np.bincount(spread.guesses.argmax(axis=1), minlength=len(classes)) / len(labels)
     doubted = int(np.count_nonzero(spread.trust[labels >= 0] < 0.5))
     return {"shares": dict(zip(classes, shares.round(3).tolist(), strict=True)), "doubted": doubted}
-
-
-def remarks_on(findings: dict[str, Any]) -> tuple[str, ...]:
-    remarks = []
-    if doubted := findings["doubted"]:
-        remarks.append(f"Like windows speak against {doubted} of the given labels, which therefore counted for less.")
-    if not findings["trained_on"]:
-        remarks.append("The target seems to lack some activities. To spare those, only the last layer learned.")
-    return tuple(remarks)

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from harda.training.target.levels import LevelView
 from harda.training.target.thinning import at_unit_length
 
 _NEAREST = 4
@@ -11,11 +12,16 @@ _ONE_SIDED, _IN_TIME = 0.25, 8.0  # a link's weight, where that of two windows a
 _FROM_NEIGHBOURS, _SWEEPS = 0.8, 20
 _DISCERNMENT = 30  # a member that never gives one class in six then counts a fifteenth
 _MOST_FAVOUR, _SLACK = 3.0, 0.35
+_SECOND_OPINIONS, _THEIR_SAY = 2, 0.35
 
 
-def points_of(features: list[np.ndarray]) -> np.ndarray:
-    """Each member's features as one point for each window, so that alike windows have a large inner product."""
-    return np.hstack([at_unit_length(_standardised(each)) for each in features]) / len(features) ** 0.5
+def points_of(features: list[np.ndarray], levels: LevelView | None = None) -> np.ndarray:
+    """Each member's features as one point for each window, so that alike windows have a large inner product.
+
+    The levels count as much as two members.
+    """
+    parts = [at_unit_length(_standardised(each)) for each in features] + ([2**0.5 * levels.points] if levels else [])
+    return np.hstack(parts) / len(features) ** 0.5
 
 
 class Neighbours:
@@ -43,6 +49,27 @@ class Neighbours:
         return spread
 
 
+def best_guesses(
+    features: list[np.ndarray],
+    votes: np.ndarray,
+    levels: LevelView,
+    linked: np.ndarray,
+    chances: np.ndarray,
+    expected: np.ndarray,
+) -> np.ndarray:
+    """Sharp labels to train on, from each member's features and probabilities.
+
+    Neighbours mend single windows. A whole bout that is wrong is mended by the other bouts that have its levels.
+    """
+    neighbours = Neighbours(points_of(features, levels), linked)
+    probabilities = pooled(votes, chances, expected)
+    guesses = refined(probabilities, neighbours, chances, expected)
+    for _ in range(_SECOND_OPINIONS):
+        opinion = summing_to_one(levels.second_opinion(guesses, chances))
+        guesses = refined(probabilities + _THEIR_SAY * (opinion - probabilities), neighbours, chances, expected)
+    return guesses
+
+
 def pooled(votes: np.ndarray, chances: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """The mean of the members' probabilities, (members, windows, classes), for a target that holds most activities.
 
@@ -54,7 +81,7 @@ def pooled(votes: np.ndarray, chances: np.ndarray, expected: np.ndarray) -> np.n
 
 
 def refined(probabilities: np.ndarray, neighbours: Neighbours, chances: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Sharp labels to train on. Where two groups of windows claim one class, the less sure one may get a vacant one."""
+    """Spread and sharpened. Where two groups of windows claim one class, the less sure one may get a vacant one."""
     guesses = balanced(neighbours.spread(probabilities), chances, expected)
     for _ in range(2):
         guesses = balanced(neighbours.spread((summing_to_one(guesses**2) + probabilities) / 2), chances, expected)

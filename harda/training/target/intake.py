@@ -17,8 +17,9 @@ from harda.models.ensemble import Model, each_look, looked_at, measured
 from harda.models.landmarks import FAMILIAR
 from harda.training.domains import Job
 from harda.training.statistics import shift_statistics
-from harda.training.target import given
-from harda.training.target.guesses import Neighbours, points_of, pooled, refined
+from harda.training.target import given, remarks
+from harda.training.target.guesses import Neighbours, best_guesses, points_of
+from harda.training.target.levels import LevelView
 from harda.training.target.strangeness import strangeness_of
 from harda.training.target.suggestions import most_telling
 from harda.training.target.thinning import even_chances
@@ -49,6 +50,7 @@ class Intake:
     strangeness: np.ndarray | None = None  # (windows,): above 0 where one seems to be of no class
     spared: tuple[np.ndarray, ...] = ()  # for each member, its features of the classes that the target lacks
     trust: float = 1.0  # of what training on the target changes in a network, the share that is kept
+    levels: LevelView | None = None  # of the windows, where the guesses cover most classes
 
 
 def survey(model: Model, job: Job) -> Intake:
@@ -58,7 +60,8 @@ def survey(model: Model, job: Job) -> Intake:
     if job.target.labels is not None:
         return _informed(model, job, windows, linked, job.target.labels[rows])
     chances = even_chances(*looked_at(model, windows), expected)
-    turn, turned = confirmed_turn(model, job, windows, chances)
+    is_enough = len(windows) >= _FEWEST_WINDOWS
+    turn, turned = confirmed_turn(model, job, windows, chances) if is_enough else (None, [])
     if turn is not None:
         windows = windows.turned(turn)
         chances = even_chances(*looked_at(model, windows), expected)
@@ -66,7 +69,7 @@ def survey(model: Model, job: Job) -> Intake:
     # With part of the target's statistics, the model tells its activities apart far better, but also spreads them over
     # classes that are not there. So it looks twice: with a little of them, and with more.
     wary = looked_at(_moved(model, windows, chances, _SHARE_WARY), windows)[1]
-    features, votes = each_look(moved := _moved(model, windows, chances, _SHARE_COMPLETE), windows)
+    features, votes = each_look(_moved(model, windows, chances, _SHARE_COMPLETE), windows)
     probabilities = votes.mean(axis=0)
     neighbours = Neighbours(points_of(features), linked)
     answers, bolder = (neighbours.spread(each).argmax(axis=1) for each in (wary, probabilities))
@@ -74,10 +77,11 @@ def survey(model: Model, job: Job) -> Intake:
     found = (surely + perhaps) / 2
 
     trust = float(np.clip((found.mean() - _DOUBTFUL) / (_COMPLETE - _DOUBTFUL), 0, 1))
-    complete = trust >= _LEAST_TRUST and len(windows) >= _FEWEST_WINDOWS
-    trust, share = trust if complete else 0.0, _partial_share(surely, len(windows))
+    complete = trust >= _LEAST_TRUST and is_enough
+    trust, share = trust if complete else 0.0, _partial_share(surely) if is_enough else 0.0
     share += trust * (_SHARE_COMPLETE - share)
-    guesses = refined(pooled(votes, chances, expected), neighbours, chances, expected) if complete else None
+    levels = LevelView(windows) if complete else None
+    guesses = best_guesses(features, votes, levels, linked, chances, expected) if levels else None
     counts = np.bincount(answers, minlength=len(expected))
     findings = {
         "shares": dict(zip(job.classes, (counts / counts.sum()).round(3).tolist(), strict=True)),
@@ -91,17 +95,18 @@ def survey(model: Model, job: Job) -> Intake:
         "trained_on": complete,
         "training_share": round(trust, 3),
     }
-    measures = measured(moved, windows)
+    measures = measured(model, windows)  # standardised as the classes' centres were
     strangeness = strangeness_of(features, measures, probabilities, chances, neighbours, model.landmarks, job.shares)
-    remarks = _remarks(findings, len(windows))
-    return Intake(windows, turn, chances, guesses, share, complete, findings, remarks, strangeness, trust=trust)
+    said = remarks.on_survey(findings) if is_enough else remarks.on_too_few(len(windows))
+    return Intake(windows, turn, chances, guesses, share, complete, findings, said, strangeness, (), trust, levels)
 
 
 def _informed(model: Model, job: Job, windows: Windows, linked: np.ndarray, labels: np.ndarray) -> Intake:
     """The survey of a target with given labels, by a model that has taken what it can without them."""
     features, probabilities = looked_at(model, windows)
     chances = even_chances(features, probabilities, _expected(job))
-    points = given.likeness_points(model, windows, features)
+    levels = LevelView(windows)
+    points = given.likeness_points(model, windows, features, levels)
     spread = given.spread_labels(points, linked, probabilities, labels, chances, job.shares)
     found = _found(spread.guesses.argmax(axis=1), chances, _expected(job))
     # With no source at hand, a backbone that trains would forget the activities that the target lacks.
@@ -111,8 +116,9 @@ def _informed(model: Model, job: Job, windows: Windows, linked: np.ndarray, labe
     before = given.earlier_strangeness(model, features)
     strangeness = before + (FAMILIAR - before) * np.clip(2 * spread.reach, 0, 1)
     drawn = given.drawing_chances(spread, chances)
-    remarks, spared = given.remarks_on(findings), given.class_features(model, lacking)
-    return Intake(windows, None, drawn, spread.guesses, 0, complete, findings, remarks, strangeness, spared)
+    said, spared = remarks.on_given_labels(findings), given.class_features(model, lacking)
+    intake = Intake(windows, None, drawn, spread.guesses, 0, complete, findings, said, strangeness, spared)
+    return replace(intake, levels=levels if complete else None)
 
 
 def suggestions(model: Model, job: Job, count: int) -> np.ndarray:
@@ -122,9 +128,8 @@ def suggestions(model: Model, job: Job, count: int) -> np.ndarray:
     moved = _moved(model, windows, chances, _SHARE_PARTIAL)
     features, probabilities = looked_at(moved, windows)
     overlap = math.ceil(job.spec.samples / job.spec.usual_stride) - 1
-    return rows[
-        most_telling(given.likeness_points(moved, windows, features), linked, probabilities, chances, count, overlap)
-    ]
+    points = given.likeness_points(moved, windows, features)
+    return rows[most_telling(points, linked, probabilities, chances, count, overlap)]
 
 
 def _expected(job: Job) -> np.ndarray:
@@ -134,13 +139,9 @@ def _expected(job: Job) -> np.ndarray:
 
 def guessed_again(model: Model, job: Job, intake: Intake) -> Intake:
     """With new guesses, from a model that has trained on the earlier ones."""
-    assert intake.chances is not None
-    linked, expected = _sample(model, job)[2], _expected(job)
-    features, votes = each_look(model, intake.windows)
-    probabilities = pooled(votes, intake.chances, expected)
-    return replace(
-        intake, guesses=refined(probabilities, Neighbours(points_of(features), linked), intake.chances, expected)
-    )
+    assert intake.chances is not None and intake.levels
+    linked, (features, votes) = _sample(model, job)[2], each_look(model, intake.windows)
+    return replace(intake, guesses=best_guesses(features, votes, intake.levels, linked, intake.chances, _expected(job)))
 
 
 def _moved(model: Model, windows: Windows, chances: np.ndarray, share: float) -> Model:
@@ -172,42 +173,6 @@ def _sample(model: Model, job: Job) -> tuple[np.ndarray, Windows, np.ndarray]:
     return rows, model.turned(windows).select(rows), linked
 
 
-def _partial_share(found: np.ndarray, windows: int) -> float:
+def _partial_share(found: np.ndarray) -> float:
     """The statistics of an activity or two would tell the model that they are the average one, so they give nothing."""
-    if windows < _FEWEST_WINDOWS:
-        return 0.0
     return _SHARE_PARTIAL * float(np.clip(min((found.sum() - 2) / 0.8, found.mean() / 0.4), 0, 1))
-
-
-def _remarks(findings: dict[str, Any], windows: int) -> tuple[str, ...]:
-    if windows < _FEWEST_WINDOWS:
-        return (f"The target has only {windows} windows, so nothing was taken from it. Record a few minutes.",)
-    remarks = []
-    if findings["turned"]:
-        remarks.append(f"The target's axes are turned to {', '.join(findings['turned'])}, to match the source.")
-    shares, absent = findings["shares"], findings["absent"]
-    commonest = max(shares, key=shares.get)
-    lacking = f"seems to lack {_listed(absent)}" if absent else "seems to hold every activity"
-    thinned = ", so its commonest windows were drawn less often" if findings["evenness"] < 0.7 else ""
-    remarks.append(f"The target {lacking}. About {shares[commonest]:.0%} of it looks like {commonest}{thinned}.")
-    share = findings["statistics_share"]
-    if 0 < (trust := findings["training_share"]) < 0.95:
-        remarks.append(
-            f"It may lack some activities, so the model took {share:.0%} of its statistics, trained on it, and kept "
-            f"{trust:.0%} of what that changed."
-        )
-    elif trust:
-        remarks.append(
-            f"That is enough to learn from: the model took {share:.0%} of its statistics, and trained on it."
-        )
-    elif share:
-        remarks.append(
-            f"Training on so few activities would harm the rest, so the model took only {share:.0%} of its statistics."
-        )
-    else:
-        remarks.append("So few activities say nothing of the others, so the model took none of its statistics.")
-    return tuple(remarks)
-
-
-def _listed(names: list[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,55 @@
+"""The levels of the target's channels as a second view of it, which the source has had no part in shaping."""
+
+import numpy as np
+import torch
+from sklearn.linear_model import Ridge
+
+from harda.data.windows import WindowArray, spread_sample
+from harda.models.ensemble import batches
+from harda.models.levels import Levels, direction_of, levels_of
+
+_FLOOR = 0.05  # of a channel's usual spread
+_STEADYING = 0.3  # of the usual scale, added to each, so that a level that hardly changes is not blown up
+_BLUNT, _KEEN = 0.05, 3e-4  # ridges: one that only finds what most windows of a class share, and one that is to vote
+_SHRINKAGE, _MOST, _FOLDS, _BLOCKS = 1e-3, 0.9, 4, 20
+
+
+class LevelView:
+    def __init__(self, windows: WindowArray) -> None:
+        self.floor = _FLOOR * torch.from_numpy(spread_sample(windows, 256)).flatten(2).std(2, correction=0).mean(0)
+        levels = torch.cat([levels_of(batch, self.floor) for batch in batches(windows)])
+        self.middle, spread = levels.mean(dim=0), levels.std(dim=0, correction=0)
+        self.scale = spread + _STEADYING * spread.mean(dim=1, keepdim=True) + 1e-6
+        self.standardised = (levels - self.middle) / self.scale
+        self.points = direction_of(self.standardised).numpy()
+
+    def second_opinion(self, guesses: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        """For each window, the guesses of those with like levels, as positive weights for the classes."""
+        return self._regression(guesses, chances, _BLUNT).predict(self.points).clip(0.005)
+
+    def vote(self, guesses: np.ndarray, chances: np.ndarray, say: float) -> Levels:
+        regression = self._regression(guesses, chances, _KEEN)
+        return Levels(
+            floor=self.floor,
+            middle=self.middle,
+            scale=self.scale,
+            weight=torch.tensor(regression.coef_.T, dtype=torch.float32),
+            bias=torch.tensor(regression.intercept_, dtype=torch.float32),
+            whitening=_whitening(self.standardised[:, 0].double()).float(),
+            say=torch.tensor(say),
+        )
+
+    def _regression(self, guesses: np.ndarray, chances: np.ndarray, ridge: float) -> Ridge:
+        return Ridge(ridge).fit(self.points.astype(float), guesses, chances)
+
+
+def _whitening(means: torch.Tensor) -> torch.Tensor:
+    """For Mahalanobis's distance, in units of that within which most windows lie that had no part in the estimate."""
+
+    def estimate(rows: torch.Tensor) -> torch.Tensor:
+        variances, directions = torch.linalg.eigh(rows.T @ rows / len(rows))
+        return directions / (variances.clamp_min(0) + _SHRINKAGE * variances.mean() + 1e-12).sqrt()
+
+    folds = torch.arange(len(means)) * _BLOCKS // len(means) % _FOLDS
+    unseen = [(means[folds == fold] @ estimate(means[folds != fold])).norm(dim=1) for fold in range(_FOLDS)]
+    return estimate(means) / (torch.cat(unseen).quantile(_MOST) + 1e-6)
