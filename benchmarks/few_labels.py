@@ -15,6 +15,7 @@ import pandas as pd
 from sklearn.metrics import f1_score
 
 from harda import Adapter, Dataset
+from harda.configs.benchmark import TargetMix
 from harda.configs.schema import Settings
 from harda.data.windows import WindowArray
 from harda.evaluation.mixes import stillest
@@ -50,15 +51,15 @@ def measured(task: Task, seed: int, trials: Sequence[str], shared: Shared) -> It
     classes = np.unique(truth[truth != ""])
 
     @cache
-    def adapted(mix: str) -> tuple[Adapter, WindowArray]:
-        windows = task.mixed_target(mix, seed) if mix in ("idle", "half") else task.target_windows
+    def adapted(mix: TargetMix | None) -> tuple[Adapter, WindowArray]:
+        windows = task.mixed_target(mix, seed) if mix else task.target_windows
         return task.fit(Settings(seed=seed), shared=shared, target=windows), windows
 
     def f1(model: Adapter, only: np.ndarray | None = None) -> float:
         return f1_score(test.labels, model.predict(test.windows), labels=only, average="macro", zero_division=0)
 
     for trial in trials:
-        model, windows = adapted("idle" if trial.startswith("idle") else "half" if trial == "lacking" else "fair")
+        model, windows = adapted("idle" if trial.startswith("idle") else "half" if trial == "lacking" else None)
         given, rng = task.given_labels(3, "half" if trial == "lacking" else None), np.random.default_rng(seed)
         if trial == "all":
             given = truth
@@ -81,7 +82,8 @@ def measured(task: Task, seed: int, trials: Sequence[str], shared: Shared) -> It
 def each_pair(
     options: argparse.Namespace,
     trials: Sequence[str],
-    measure: Callable[[Task, int, Sequence[str]], Iterator[dict[str, object]]],
+    measure: Callable[[Task, int, Sequence[str], Shared], Iterator[dict[str, object]]],
+    new_shared: type[Shared],
 ) -> pd.DataFrame:
     """Run what the CSV file lacks, and give all its rows."""
     rows = pd.read_csv(options.out).to_dict("records") if options.out.exists() else []
@@ -90,7 +92,7 @@ def each_pair(
             source, target = pair.split(">")
             name, done = f"{Path(path).stem} {pair}", {tuple(row[key] for key in KEYS) for row in rows}
             todo = [trial for trial in trials if (name, seed, trial) not in done]
-            for row in measure(Task(Dataset(path), (source,), target), seed, todo) if todo else ():
+            for row in measure(Task(Dataset(path), (source,), target), seed, todo, new_shared()) if todo else ():
                 rows.append({"pair": name, "seed": seed} | row)
                 pd.DataFrame(rows).to_csv(options.out, index=False)
     return pd.DataFrame(rows)
@@ -112,7 +114,7 @@ def main(new_shared: type[Shared] = dict) -> None:
     options = parser.parse_args()
     if unknown := set(trials := options.trials.split(",")) - TRIALS.keys():
         parser.error(f"there is no trial {unknown.pop()}")
-    table = each_pair(options, trials, lambda *arguments: measured(*arguments, new_shared()))
+    table = each_pair(options, trials, measured, new_shared)
     table["error"], table["data"] = table[GAPS].abs().sum(axis=1), table["pair"].str.split().str[0]
     for title, column, how in (
         ("Score", "score", "mean"),

@@ -37,7 +37,7 @@ def measured(task: Task, seed: int, trials: Sequence[str], shared: Shared) -> It
 
 def main(new_shared: type[Shared] = dict) -> None:
     options = parser_for(__doc__, "novelty.csv").parse_args()
-    table = each_pair(options, ("adapted", "no target"), lambda *arguments: measured(*arguments, new_shared()))
+    table = each_pair(options, ("adapted", "no target"), measured, new_shared)
     by_pair = table.drop(columns="seed").groupby(["trial", "pair"]).mean()
     print(by_pair.round(3).to_string(), by_pair.groupby("trial").mean().round(3).to_string(), sep="\n\n")
 

@@ -30,8 +30,8 @@ def target_of(task: Task, mix: str, seed: int) -> WindowArray:
     """Besides a benchmark's mixes: `two` activities, two minutes in all (`short`), and `null` at 83%."""
     if mix == "fair":
         return task.target_windows
-    if mix == "idle" or mix == "half":
-        return task.mixed_target(mix, seed)
+    if mix in ("idle", "half"):
+        return task.mixed_target("idle" if mix == "idle" else "half", seed)
     windows, labels = task.dataset.windows(task.target, "train"), task.dataset.labels(task.target, "train")
     spec, rng = task.dataset.info.spec, np.random.default_rng(seed)
     if mix == "two":
@@ -50,7 +50,8 @@ def measured(
     """The mix `foreign` leaves the target as it is, and takes every fourth class from the source and the score."""
     test = labelled(task.dataset, (task.target,), "test")
     for mix in mixes:
-        source, unknown = task.source, np.unique(task.source.labels)[1::4] if mix == "foreign" else []
+        source = task.source
+        unknown = np.unique(source.labels)[1::4] if mix == "foreign" else np.array([], str)
         labels, scored = np.where(np.isin(source.labels, unknown), "", source.labels), ~np.isin(test.labels, unknown)
         target = target_of(task, "fair" if mix == "foreign" else mix, seed)
         alone, adapted = (

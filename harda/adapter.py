@@ -137,6 +137,8 @@ class Adapter(ClassifierMixin, BaseEstimator):
         windows = check_windows(X, "X", channels=self.channels, images=self.modality == "image")
         facts = {name: getattr(self, name) for name in SIGNAL_FACTS}
         spec = check(WindowSpec, {"shape": windows.shape[1:], **facts}, "Adapter")
+        if spec.units and len(spec.units) != spec.shape[0]:
+            raise HardaError(f"X has {spec.shape[0]} channels, but units names {len(spec.units)}. Give one for each.")
         classes, source = source_of(windows, y, domains)
         target = None if X_target is None else Target(target_windows(X_target, spec))
         if y_target is not None:  # so that a mistake is named before any training
@@ -168,7 +170,8 @@ class Adapter(ClassifierMixin, BaseEstimator):
             transitions=None if transitions is None else transitions.tolist(),
         )
         if target and y_target is not None:
-            vars(self).update(vars(self.with_target_labels(target.windows, y_target)))
+            taught = self.with_target_labels(target.windows, y_target)
+            self.model_, self.info_, self.training_ = taught.model_, taught.info_, taught.training_
         return self
 
     @property
@@ -265,7 +268,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         `y_target` has a label for each window, or "" or None.
         """
         check_is_fitted(self)
-        changes = {"steps": steps or _CALIBRATION_STEPS, "device": str(self.device)}
+        changes = {"steps": _checked(steps) or _CALIBRATION_STEPS, "device": str(self.device)}
         plan = shipped_plan("calibrate", self.model_, self.info_.members, self.settings_.model_copy(update=changes))
         calibrated = self._after(plan, X_target)
         return calibrated if y_target is None else calibrated.with_target_labels(X_target, y_target, steps)
@@ -282,7 +285,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
                 self.training_,
                 Target(windows, labels),
                 classes,
-                steps,
+                _checked(steps),
                 str(self.device),
                 self.verbose,
             )
@@ -360,6 +363,12 @@ class Adapter(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
         return tags
+
+
+def _checked(steps: Any) -> int | None:
+    if not (steps is None or (isinstance(steps, Integral) and int(steps) >= 1)):
+        raise HardaError("steps must be a whole number from 1 up. Labels are passed by name, as y_target=.")
+    return None if steps is None else int(steps)
 
 
 def load(run: str | Path, backbone: str | Backbone | None = None) -> Adapter:

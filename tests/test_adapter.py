@@ -184,3 +184,8 @@ def test_save_overwrites_only_when_asked(waves):
         model.save("run")
     model.save("run", force=True)
     assert Path("run/notes.txt").read_text() == "mine"
+
+
+def test_units_must_be_one_for_each_channel(waves):
+    with pytest.raises(HardaError, match="3 channels, but units names 1"):
+        Adapter(units=["g"]).fit(*waves())

@@ -21,7 +21,10 @@ Data = Annotated[Path | None, Option(help="The data set.  [default: the one file
 Config = Annotated[Path | None, Option(help="A TOML file of settings, which these options override.")]
 Seed = Annotated[int | None, Option(help="[default: 0]")]
 Backbone = Annotated[
-    str | None, Option(help="cnn, deepconvlstm, wifi-small, small, large or file.py:Class.  [default: the data set's]")
+    str | None,
+    Option(
+        help="cnn, deepconvlstm, time-frequency, wifi-small, small, large or file.py:Class.  [default: the data set's]"
+    ),
 ]
 Recipe = Annotated[str | None, Option(help="auto (default), paper or a TOML file of your own.")]
 Steps = Annotated[int | None, Option(help="[default: by the source's size and the backbone's cost]")]

@@ -36,7 +36,7 @@ def _means_over(samples: int, parts: int) -> Tensor:
     return torch.tensor(member / member.sum(axis=0), dtype=torch.float32)
 
 
-class _Spectrogram(Decimate):
+class Spectrogram(Decimate):
     basis: Tensor
 
     def __init__(self, spec: WindowSpec) -> None:
@@ -50,14 +50,17 @@ class _Spectrogram(Decimate):
     def changes(self, windows: Tensor) -> Tensor:
         return _against_its_mean(super().forward(windows))
 
+    def frames(self, signals: Tensor) -> list[Tensor]:
+        """The cosines' and the sines' parts of each signal: (batch, signals, frequencies, frames)."""
+        parts = functional.conv1d(signals.flatten(0, 1).unsqueeze(1), self.basis, stride=_HOP)
+        return list(parts.unflatten(0, (-1, signals.shape[1])).chunk(2, dim=2))
+
     def power(self, changes: Tensor) -> Tensor:
-        """(batch, subcarriers, frequencies, frames)."""
-        parts = functional.conv1d(changes.flatten(0, 1).unsqueeze(1), self.basis, stride=_HOP).square()
-        cosine, sine = parts.unflatten(0, (-1, changes.shape[1])).chunk(2, dim=2)
-        return cosine + sine + 1e-3
+        cosine, sine = self.frames(changes)
+        return cosine.square() + sine.square() + 1e-3
 
 
-class Doppler(_Spectrogram):
+class Doppler(Spectrogram):
     """The typical subcarrier's spectrogram: as it is, against its mean, and without the receiver's gain."""
 
     def forward(self, windows: Tensor) -> Tensor:
@@ -68,7 +71,7 @@ class Doppler(_Spectrogram):
         return torch.cat([plain, _against_its_mean(plain), no_gain], dim=1)
 
 
-class DopplerPower(_Spectrogram):
+class DopplerPower(Spectrogram):
     """Spectrograms of the total power, of what all subcarriers share, and of the rest."""
 
     def forward(self, windows: Tensor) -> Tensor:
@@ -77,7 +80,7 @@ class DopplerPower(_Spectrogram):
         return torch.cat([self.power(each).mean(dim=1).log() for each in (changes, shared, changes - shared)], dim=1)
 
 
-class Lags(_Spectrogram):
+class Lags(Spectrogram):
     """How far the channel moves over each of several lags, against that lag's mean in the window."""
 
     def forward(self, windows: Tensor) -> Tensor:
@@ -86,7 +89,7 @@ class Lags(_Spectrogram):
         return _against_its_mean((functional.avg_pool1d(_moves(changes, _LAGS), 2 * hop, hop) + 0.02).log())
 
 
-class Movement(_Spectrogram):
+class Movement(Spectrogram):
     """One value of each of many measures of how the channel moves: how far, how regularly, and when. It has no time."""
 
     def __init__(self, spec: WindowSpec) -> None:

@@ -4,13 +4,12 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from harda.data.phase import cleaning_of, without_phases
 from harda.data.windows import WindowSpec
-from harda.frontends.general import Decimate, Frontend, decimation, fourier_basis
+from harda.frontends.csi import Spectrogram
+from harda.frontends.general import Frontend
 
-_FRAME, _HOP = 16, 4  # samples, after decimation
 _FLOOR = 1e-5  # of the power, as a share of a subcarrier's own
 
 
@@ -28,7 +27,7 @@ class OfAmplitudes(Frontend):
         return self.inner(windows.chunk(2, dim=1)[0])
 
 
-class PhaseDoppler(Decimate):
+class PhaseDoppler(Spectrogram):
     """The typical subcarrier's Doppler spectrogram, from the complex channel less its static part.
 
     Amplitudes show how fast a path's length changes. With the phase, a path that grows shorter also differs from one
@@ -36,15 +35,10 @@ class PhaseDoppler(Decimate):
     """
 
     needs_phase = True
-    basis: Tensor
-
-    def __init__(self, spec: WindowSpec) -> None:
-        super().__init__(spec)
-        self.register_buffer("basis", fourier_basis(_FRAME).T[:, None] / _FRAME**0.5, persistent=False)
 
     @classmethod
     def suits(cls, spec: WindowSpec) -> bool:
-        return cleaning_of(spec.channels) is not None and spec.samples // decimation(spec) >= 2 * _FRAME
+        return cleaning_of(spec.channels) is not None and super().suits(spec)
 
     def forward(self, windows: Tensor) -> Tensor:
         decibels, phases = windows.chunk(2, dim=1)
@@ -53,9 +47,7 @@ class PhaseDoppler(Decimate):
         sizes = sizes / sizes.mean(dim=-1, keepdim=True)
         channel = super().forward(torch.cat([sizes * phases.cos(), sizes * phases.sin()], dim=1))
         # The basis is blind to a constant, and so to the room's static paths.
-        parts = functional.conv1d(channel.flatten(0, 1).unsqueeze(1), self.basis, stride=_HOP)
-        real, imaginary = parts.unflatten(0, (-1, channel.shape[1])).chunk(2, dim=1)
-        (real_cos, real_sin), (imaginary_cos, imaginary_sin) = real.chunk(2, dim=2), imaginary.chunk(2, dim=2)
+        (real_cos, imaginary_cos), (real_sin, imaginary_sin) = (each.chunk(2, dim=1) for each in self.frames(channel))
         rising = (real_cos + imaginary_sin).square() + (imaginary_cos - real_sin).square() + _FLOOR
         falling = (real_cos - imaginary_sin).square() + (imaginary_cos + real_sin).square() + _FLOOR
         power = (rising + falling).log().mean(dim=1)

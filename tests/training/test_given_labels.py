@@ -112,11 +112,16 @@ def test_suggestions_cover_every_activity_of_a_recording_that_is_mostly_one(ship
 
 
 def test_an_activity_that_the_source_lacks_is_called_unknown(shipped):
-    names = np.repeat(list(SPEEDS), 30)
-    model, test = shipped.calibrate(windows_of(names, 1)), windows_of(names, 2)
+    names = np.repeat(["slow", "mid", "fast"], 30)
+
+    def with_two_motions_at_once(seed):
+        mixed = (windows_of(["slow"] * 30, seed) + windows_of(["fast"] * 30, seed + 5)) / 1.4
+        return np.concatenate([windows_of(names, seed), mixed])
+
+    model, test = shipped.calibrate(with_two_motions_at_once(1)), with_two_motions_at_once(2)
     called = model.predict(test, unknown=True)
     assert (called[90:] == "unknown").mean() > 0.8
-    assert (called[:90] == names[:90]).mean() > 0.9
+    assert (called[:90] == names).mean() > 0.9
     streamed = model.stream(unknown=True).push(np.concatenate(test[::10], axis=1).T)
     assert [each.label for each in streamed] == called[::10].tolist()
     assert [each.novelty for each in streamed] == pytest.approx(model.novelty(test[::10]), abs=1e-5)
@@ -138,3 +143,9 @@ def test_confidence_is_high_where_the_model_is_always_right(shipped):
 def test_no_landmark_is_made_of_fewer_than_five_windows():
     few = Adapter(steps=2, options={"members": 1}).fit(windows_of(KNOWN[:12], 0), KNOWN[:12], windows_of(KNOWN[:9], 1))
     assert few.model_.landmarks is None
+
+
+@pytest.mark.parametrize("steps", [-3, 0, KNOWN])
+def test_calibrate_refuses_what_is_no_number_of_steps(shipped, steps):
+    with pytest.raises(HardaError, match="whole number"):
+        shipped.calibrate(windows_of(KNOWN, 1), steps)

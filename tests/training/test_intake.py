@@ -32,6 +32,10 @@ def f1(model, windows, truth):
     return f1_score(truth, model.predict(windows), average="macro")
 
 
+def quarter_turned(x):
+    return (x[:, [1, 0, 2, 4, 3, 5]] * np.array([1, -1, 1, 1, -1, 1])[:, None]).astype(np.float32)
+
+
 def test_a_fair_target_is_trained_on(fit, others):
     model = fit(others[0])
     assert model.training_["target"]["trained_on"]
@@ -62,14 +66,14 @@ def test_a_target_that_lacks_half_is_not_trained_on_and_says_what_it_lacks(fit, 
 @pytest.mark.parametrize("part", ["one activity", "a few windows"])
 def test_too_little_leaves_the_model_as_it_was(fit, others, same_weights, part):
     x, y = others
-    target = x[y == "PEN"] if part == "one activity" else x[::12]
+    target = x[y == "PEN"] if part == "one activity" else quarter_turned(x[::12])
     assert same_weights(fit(target), fit())
     assert same_weights(fit().calibrate(target), fit())
 
 
 def test_a_turn_is_part_of_the_model_and_of_its_file(fit, others):
     x, y = others
-    turned = (x[:, [1, 0, 2, 4, 3, 5]] * np.array([1, -1, 1, 1, -1, 1])[:, None]).astype(np.float32)
+    turned = quarter_turned(x)
     model = fit(turned)
     model.save("run")
     assert model.training_["target"]["turned"] == ["(-y, x, z)"]
