@@ -132,7 +132,7 @@ def _tracks(entries: Sequence[Entry], job: Job, settings: Settings) -> list[Trac
         if entry.backbone not in (None, *BACKBONES):
             raise HardaError(f"A recipe's backbone is one of {', '.join(BACKBONES)}, and not {entry.backbone!r}.")
         # A member's own backbone was chosen for its own front end.
-        backbone = entry.backbone if entry.backbone and frontend in entry.frontend else str(settings.backbone)
+        backbone = entry.backbone if entry.backbone and forced in (None, entry.frontend[0]) else str(settings.backbone)
         diet = entry.model_dump(include=set(Diet.model_fields))
         if settings.flip and job.spec.modality == "image":
             diet["augment"] |= {"flip": {}}

@@ -102,10 +102,8 @@ class _Runner:
         return Trained(model, tuple(track.member for track in plan.tracks), self._summary(intake, began), changed)
 
     def _add_levels(self, model: Model, intake: Intake | None) -> None:
-        start, say = self.plan.start, self.plan.levels_say
-        model.levels_say = start.levels_say if start else torch.tensor(say) if say else None
         if intake is None or intake.guesses is None or intake.chances is None:
-            model.levels = start.levels if start else None
+            model.levels = self.plan.start.levels if self.plan.start else None
         elif intake.levels and model.levels_say is not None:
             model.levels = intake.levels.vote(intake.guesses, intake.chances, float(model.levels_say) * intake.trust)
 
@@ -144,8 +142,12 @@ class _Runner:
     def _model(self, states: Sequence[_State], turn: np.ndarray | None = None) -> Model:
         networks = [state.network for state in states]
         if start := self.plan.start:
-            return Model(networks, start.weights.numpy(), None if start.turn is None else start.turn.numpy())
-        return Model(networks, turn=turn)
+            model = Model(networks, start.weights.numpy(), None if start.turn is None else start.turn.numpy())
+            model.levels_say = start.levels_say
+        else:
+            model = Model(networks, turn=turn)
+            model.levels_say = torch.tensor(self.plan.levels_say) if self.plan.levels_say else None
+        return model
 
     def _intake(self) -> Intake:
         assert self.job.target

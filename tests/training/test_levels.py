@@ -25,7 +25,7 @@ def test_the_levels_mend_a_whole_bout_that_the_members_get_wrong():
     features = [np.repeat(np.eye(12), 20, axis=0) + np.random.default_rng(0).normal(0, 0.05, (len(TRUTH), 12))]
     without = refined(votes, Neighbours(points_of(features), linked), EVEN, THIRDS)
     np.testing.assert_array_equal(without.argmax(axis=1), answers)
-    guesses = best_guesses(features, votes[None], LevelView(room(1)), linked, EVEN, THIRDS)
+    guesses = best_guesses(features, votes[None], LevelView(room(1)), linked, EVEN, THIRDS, levels_tell=True)
     np.testing.assert_array_equal(guesses.argmax(axis=1), TRUTH)
 
 

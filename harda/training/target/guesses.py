@@ -10,6 +10,7 @@ from harda.training.target.thinning import at_unit_length
 _NEAREST = 4
 _ONE_SIDED, _IN_TIME = 0.25, 8.0  # a link's weight, where that of two windows among each other's nearest is 1
 _FROM_NEIGHBOURS, _SWEEPS = 0.8, 20
+_FURTHER = 0.9, 30
 _DISCERNMENT = 30  # a member that never gives one class in six then counts a fifteenth
 _MOST_FAVOUR, _SLACK = 3.0, 0.35
 _SECOND_OPINIONS, _THEIR_SAY = 2, 0.35
@@ -56,17 +57,21 @@ def best_guesses(
     linked: np.ndarray,
     chances: np.ndarray,
     expected: np.ndarray,
+    levels_tell: bool,
 ) -> np.ndarray:
     """Sharp labels to train on, from each member's features and probabilities.
 
-    Neighbours mend single windows. A whole bout that is wrong is mended by the other bouts that have its levels.
+    Where the recipe says that the `levels_tell` activities apart, neighbours count for more, and a whole bout that is
+    wrong is mended by the other bouts that have its levels.
     """
-    neighbours = Neighbours(points_of(features, levels), linked)
-    probabilities = pooled(votes, chances, expected)
-    guesses = refined(probabilities, neighbours, chances, expected)
+    neighbours, probabilities = Neighbours(points_of(features, levels), linked), pooled(votes, chances, expected)
+    if not levels_tell:
+        return refined(probabilities, neighbours, chances, expected)
+    guesses = refined(probabilities, neighbours, chances, expected, _FURTHER)
     for _ in range(_SECOND_OPINIONS):
         opinion = summing_to_one(levels.second_opinion(guesses, chances))
-        guesses = refined(probabilities + _THEIR_SAY * (opinion - probabilities), neighbours, chances, expected)
+        blend = probabilities + _THEIR_SAY * (opinion - probabilities)
+        guesses = refined(blend, neighbours, chances, expected, _FURTHER)
     return guesses
 
 
@@ -80,11 +85,18 @@ def pooled(votes: np.ndarray, chances: np.ndarray, expected: np.ndarray) -> np.n
     return np.average(votes, axis=0, weights=(overlap / overlap.max()) ** _DISCERNMENT)
 
 
-def refined(probabilities: np.ndarray, neighbours: Neighbours, chances: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def refined(
+    probabilities: np.ndarray,
+    neighbours: Neighbours,
+    chances: np.ndarray,
+    expected: np.ndarray,
+    reach: tuple[float, int] = (_FROM_NEIGHBOURS, _SWEEPS),
+) -> np.ndarray:
     """Spread and sharpened. Where two groups of windows claim one class, the less sure one may get a vacant one."""
-    guesses = balanced(neighbours.spread(probabilities), chances, expected)
+    guesses = balanced(neighbours.spread(probabilities, *reach), chances, expected)
     for _ in range(2):
-        guesses = balanced(neighbours.spread((summing_to_one(guesses**2) + probabilities) / 2), chances, expected)
+        blend = (summing_to_one(guesses**2) + probabilities) / 2
+        guesses = balanced(neighbours.spread(blend, *reach), chances, expected)
     return summing_to_one(guesses**3)
 
 

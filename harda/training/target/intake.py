@@ -80,8 +80,8 @@ def survey(model: Model, job: Job) -> Intake:
     complete = trust >= _LEAST_TRUST and is_enough
     trust, share = trust if complete else 0.0, _partial_share(surely) if is_enough else 0.0
     share += trust * (_SHARE_COMPLETE - share)
-    levels = LevelView(windows) if complete else None
-    guesses = best_guesses(features, votes, levels, linked, chances, expected) if levels else None
+    levels, levels_tell = LevelView(windows) if complete else None, model.levels_say is not None
+    guesses = best_guesses(features, votes, levels, linked, chances, expected, levels_tell) if levels else None
     counts = np.bincount(answers, minlength=len(expected))
     findings = {
         "shares": dict(zip(job.classes, (counts / counts.sum()).round(3).tolist(), strict=True)),
@@ -141,7 +141,9 @@ def guessed_again(model: Model, job: Job, intake: Intake) -> Intake:
     """With new guesses, from a model that has trained on the earlier ones."""
     assert intake.chances is not None and intake.levels
     linked, (features, votes) = _sample(model, job)[2], each_look(model, intake.windows)
-    return replace(intake, guesses=best_guesses(features, votes, intake.levels, linked, intake.chances, _expected(job)))
+    levels_tell = model.levels_say is not None
+    guesses = best_guesses(features, votes, intake.levels, linked, intake.chances, _expected(job), levels_tell)
+    return replace(intake, guesses=guesses)
 
 
 def _moved(model: Model, windows: Windows, chances: np.ndarray, share: float) -> Model:
