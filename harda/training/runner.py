@@ -117,7 +117,8 @@ class _Runner:
         if plan.lessons and (drawn := plan.lessons.source):
             self.landmarks = source_landmarks(model, Source(drawn.windows, drawn.answers, np.zeros_like(drawn.answers)))
         model.landmarks = self.landmarks
-        if intake and (plan.survey or not plan.start):
+        sees_windows = any(stage.takes == "windows" for track in plan.tracks for stage in track.stages)
+        if intake and (plan.survey or sees_windows):
             model.landmarks = target_landmarks(model, self.job, intake, self.landmarks)
         elif self.job.source and self.landmarks is None:
             model.landmarks = source_landmarks(model, self.job.source)
@@ -154,11 +155,11 @@ class _Runner:
         if self.plan.lessons:
             return self.plan.lessons.wearer
         trained = [state for state in self.states if state.done or self.plan.start]
+        # Members that have not trained yet will see the windows otherwise.
+        if self.job.source and len(trained) == len(self.states):
+            self.landmarks = source_landmarks(self._model(trained), self.job.source)
         if self.plan.survey:
             model = self._model(trained)
-            # Members that have not trained yet will see the windows otherwise.
-            if self.job.source and len(trained) == len(self.states):
-                self.landmarks = source_landmarks(model, self.job.source)
             model.landmarks = self.landmarks
             return survey(model, self.job)
         return Intake(self.plan.start.turned(self.job.target.windows) if self.plan.start else self.job.target.windows)

@@ -132,6 +132,6 @@ def test_a_domain_is_not_ignored_for_raw_recordings(harda, wearer):
 def test_a_score_warns_that_labels_of_raw_recordings_may_be_its_test_data(harda, wearer, dataset):
     Path("own.csv").write_text("start,end,label\n0,4,slow\n")
     harda("calibrate run ben/monday.csv --labels own.csv --steps 1 --out new")
-    harda("shrink new ben --data data/arrays.h5 --source all --steps 1 --out small")
+    harda("shrink new ben --data data/arrays.h5 --source all --steps 1 --accept-loss --out small")
     for run, is_warned in {"run": False, "new": True, "small": True}.items():
         assert ("no part was kept" in " ".join(harda(f"evaluate {run} --target b").out.split())) == is_warned

@@ -19,7 +19,8 @@ LENGTH, STRIDE, RATE = 64, 24, 100
 SIGNAL = (np.random.default_rng(0).normal(size=(2000, 6)) * np.linspace(0.1, 2, 2000)[:, None] + 0.5).astype(np.float32)
 WINDOWS = np.lib.stride_tricks.sliding_window_view(SIGNAL, LENGTH, axis=0)[::STRIDE]
 KINDS = [("cnn", name) for name, frontend in FRONTENDS.items() if not frontend.needs_phase]
-KINDS += [("deepconvlstm", "shape"), ("wifi-small", "decimate"), ("tiny", "raw"), ("cnn", None)]
+KINDS += [("deepconvlstm", "shape"), ("wifi-small", "decimate"), ("tiny", "raw"), ("time-frequency", "raw")]
+KINDS += [("cnn", None)]
 
 
 def fit(backbone="cnn", frontend="raw", **more):
@@ -84,7 +85,7 @@ def test_onnx_agrees_for_the_image_backbones(backbone):
 
 
 def test_an_export_that_disagrees_is_not_written(plain, monkeypatch):
-    monkeypatch.setattr(plain.model_, "probabilities", lambda windows: np.zeros((len(windows), 2)))
+    monkeypatch.setattr(plain.model_, "answers", lambda windows: (np.zeros((len(windows), 2)), np.zeros(len(windows))))
     with pytest.raises(HardaError, match="differs from the model"):
         export.export_onnx(Path("model.onnx"), plain.model_, plain.info_)
     assert not list(Path().iterdir())

@@ -56,7 +56,7 @@ def test_a_student_tells_a_new_kind_of_window_from_those_that_it_knows(student):
 def test_a_student_is_as_sure_as_its_teacher(teacher):
     teacher.save("run")
     sharpened, (x, _) = load("run"), postures(90, 1)
-    sharpened.model_.sharpening = torch.tensor([-2.0, 0.0])
+    sharpened.model_.sharpening = torch.tensor(0.3)  # far less sure than a student would be by itself
     small = sharpened.shrink(x, steps=STEPS)
     assert small.predict_proba(x).max(axis=1).mean() == pytest.approx(
         sharpened.predict_proba(x).max(axis=1).mean(), abs=0.1
