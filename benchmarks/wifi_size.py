@@ -2,7 +2,7 @@
 
 python benchmarks/wifi_size.py
 
-The 557 inputs are links to one file of 20,000 rows, so only the data set itself, 4 GB, needs disk space.
+The 557 inputs are links to one file of 20,000 rows, so only the data set itself, 6 GB, needs disk space.
 """
 
 import tempfile

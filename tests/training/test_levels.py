@@ -9,6 +9,7 @@ from harda import Adapter, load
 from harda.models.levels import levels_of
 from harda.training.target.guesses import Neighbours, best_guesses, points_of, refined
 from harda.training.target.levels import LevelView
+from harda.training.target.thinning import even_chances
 
 TRUTH = np.repeat(np.arange(12) % 3, 20)  # twelve bouts
 EVEN, THIRDS = np.full(len(TRUTH), 1 / len(TRUTH)), np.full(3, 1 / 3)
@@ -54,3 +55,11 @@ def test_a_wifi_model_gains_the_vote_from_a_target_and_keeps_it_in_its_files():
     assert model.calibrate(target, 2, y_target=np.where(TRUTH == 2, 7, TRUTH)).predict_proba(target).shape[1] == 4
     model.model_.levels = None
     assert np.abs(model.predict_proba(target) - expected).max() > 0.01
+
+
+def test_rest_is_thinned_by_its_place_though_the_members_scatter_it():
+    rng, kinds = np.random.default_rng(0), np.repeat(np.arange(5), [800, 50, 50, 50, 50])
+    features, answers = [rng.normal(size=(1000, 30))], rng.dirichlet(np.ones(5), 1000)
+    places = np.eye(5)[kinds] + rng.normal(0, 0.03, (1000, 5))
+    rest = [even_chances(features, answers, np.full(5, 0.2), each)[kinds == 0].sum() for each in (None, places)]
+    assert rest[0] > 0.7 > 0.35 > rest[1]

@@ -16,7 +16,7 @@ from harda.data.windows import WindowArray, Windows, follows
 from harda.models.ensemble import Model, each_look, looked_at, measured
 from harda.models.landmarks import FAMILIAR
 from harda.training.domains import Job
-from harda.training.statistics import shift_statistics
+from harda.training.statistics import drawn_by, shift_statistics
 from harda.training.target import given, remarks
 from harda.training.target.guesses import Neighbours, best_guesses, points_of
 from harda.training.target.levels import LevelView
@@ -59,12 +59,12 @@ def survey(model: Model, job: Job) -> Intake:
     expected = _expected(job)
     if job.target.labels is not None:
         return _informed(model, job, windows, linked, job.target.labels[rows])
-    chances = even_chances(*looked_at(model, windows), expected)
+    chances, levels = _thinned(model, windows, expected)
     is_enough = len(windows) >= _FEWEST_WINDOWS
     turn, turned = confirmed_turn(model, job, windows, chances) if is_enough else (None, [])
     if turn is not None:
         windows = windows.turned(turn)
-        chances = even_chances(*looked_at(model, windows), expected)
+        chances, levels = _thinned(model, windows, expected)
 
     # With part of the target's statistics, the model tells its activities apart far better, but also spreads them over
     # classes that are not there. So it looks twice: with a little of them, and with more.
@@ -80,8 +80,8 @@ def survey(model: Model, job: Job) -> Intake:
     complete = trust >= _LEAST_TRUST and is_enough
     trust, share = trust if complete else 0.0, _partial_share(surely) if is_enough else 0.0
     share += trust * (_SHARE_COMPLETE - share)
-    levels, levels_tell = LevelView(windows) if complete else None, model.levels_say is not None
-    guesses = best_guesses(features, votes, levels, linked, chances, expected, levels_tell) if levels else None
+    levels_tell = model.levels_say is not None
+    guesses = best_guesses(features, votes, levels, linked, chances, expected, levels_tell) if complete else None
     counts = np.bincount(answers, minlength=len(expected))
     findings = {
         "shares": dict(zip(job.classes, (counts / counts.sum()).round(3).tolist(), strict=True)),
@@ -98,7 +98,20 @@ def survey(model: Model, job: Job) -> Intake:
     measures = measured(model, windows)  # standardised as the classes' centres were
     strangeness = strangeness_of(features, measures, probabilities, chances, neighbours, model.landmarks, job.shares)
     said = remarks.on_survey(findings) if is_enough else remarks.on_too_few(len(windows))
-    return Intake(windows, turn, chances, guesses, share, complete, findings, said, strangeness, (), trust, levels)
+    return Intake(
+        windows,
+        turn,
+        chances,
+        guesses,
+        share,
+        complete,
+        findings,
+        said,
+        strangeness,
+        (),
+        trust,
+        levels if complete else None,
+    )
 
 
 def _informed(model: Model, job: Job, windows: Windows, linked: np.ndarray, labels: np.ndarray) -> Intake:
@@ -144,6 +157,16 @@ def guessed_again(model: Model, job: Job, intake: Intake) -> Intake:
     levels_tell = model.levels_say is not None
     guesses = best_guesses(features, votes, intake.levels, linked, intake.chances, _expected(job), levels_tell)
     return replace(intake, guesses=guesses)
+
+
+def _thinned(model: Model, windows: Windows, expected: np.ndarray) -> tuple[np.ndarray, LevelView]:
+    """Each window's chance of being drawn, and the windows' levels."""
+    levels, (features, probabilities) = LevelView(windows), looked_at(model, windows)
+    if model.levels_say is None:
+        return even_chances(features, probabilities, expected), levels
+    chances = even_chances(features, probabilities, expected, levels.standardised[:, 0].numpy())
+    levels.centre_on(drawn_by(chances, len(chances)))
+    return chances, levels
 
 
 def _moved(model: Model, windows: Windows, chances: np.ndarray, share: float) -> Model:

@@ -17,10 +17,14 @@ _SHRINKAGE, _MOST, _FOLDS, _BLOCKS = 1e-3, 0.9, 4, 20
 class LevelView:
     def __init__(self, windows: WindowArray) -> None:
         self.floor = _FLOOR * torch.from_numpy(spread_sample(windows, 256)).flatten(2).std(2, correction=0).mean(0)
-        levels = torch.cat([levels_of(batch, self.floor) for batch in batches(windows)])
-        self.middle, spread = levels.mean(dim=0), levels.std(dim=0, correction=0)
+        self.levels = torch.cat([levels_of(batch, self.floor) for batch in batches(windows)])
+        self.centre_on(slice(None))
+
+    def centre_on(self, rows: slice | np.ndarray) -> None:
+        """Standardise all the windows' levels as these rows'."""
+        self.middle, spread = self.levels[rows].mean(dim=0), self.levels[rows].std(dim=0, correction=0)
         self.scale = spread + _STEADYING * spread.mean(dim=1, keepdim=True) + 1e-6
-        self.standardised = (levels - self.middle) / self.scale
+        self.standardised = (self.levels - self.middle) / self.scale
         self.points = direction_of(self.standardised).numpy()
 
     def second_opinion(self, guesses: np.ndarray, chances: np.ndarray) -> np.ndarray:
@@ -35,7 +39,7 @@ class LevelView:
             scale=self.scale,
             weight=torch.tensor(regression.coef_.T, dtype=torch.float32),
             bias=torch.tensor(regression.intercept_, dtype=torch.float32),
-            whitening=_whitening(self.standardised[:, 0].double()).float(),
+            whitening=torch.from_numpy(_whitening(self.standardised[:, 0].double().numpy(), chances)).float(),
             say=torch.tensor(say),
         )
 
@@ -43,13 +47,17 @@ class LevelView:
         return Ridge(ridge).fit(self.points.astype(float), guesses, chances)
 
 
-def _whitening(means: torch.Tensor) -> torch.Tensor:
-    """For Mahalanobis's distance, in units of that within which most windows lie that had no part in the estimate."""
+def _whitening(means: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """For Mahalanobis's distance, in units of that within which most windows lie that had no part in the estimate.
 
-    def estimate(rows: torch.Tensor) -> torch.Tensor:
-        variances, directions = torch.linalg.eigh(rows.T @ rows / len(rows))
-        return directions / (variances.clamp_min(0) + _SHRINKAGE * variances.mean() + 1e-12).sqrt()
+    Windows count by their chances, since hours of rest would otherwise make every other activity seem far.
+    """
 
-    folds = torch.arange(len(means)) * _BLOCKS // len(means) % _FOLDS
-    unseen = [(means[folds == fold] @ estimate(means[folds != fold])).norm(dim=1) for fold in range(_FOLDS)]
-    return estimate(means) / (torch.cat(unseen).quantile(_MOST) + 1e-6)
+    def estimate(weights: np.ndarray) -> np.ndarray:
+        variances, directions = np.linalg.eigh((means.T * weights) @ means / weights.sum())
+        return directions / np.sqrt(variances.clip(0) + _SHRINKAGE * variances.mean() + 1e-12)
+
+    folds, unseen = np.arange(len(means)) * _BLOCKS // len(means) % _FOLDS, np.empty(len(means))
+    for held in (folds == fold for fold in range(_FOLDS)):
+        unseen[held] = np.linalg.norm(means[held] @ estimate(chances * ~held), axis=1)
+    return estimate(chances) / (np.quantile(unseen, _MOST, weights=chances, method="inverted_cdf") + 1e-6)

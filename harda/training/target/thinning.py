@@ -12,16 +12,20 @@ _MOST_CLUSTERS, _ROUNDS = 128, 20
 _RAREST = 1e-3  # against the likeliest window
 
 
-def even_chances(features: list[np.ndarray], probabilities: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def even_chances(
+    features: list[np.ndarray], probabilities: np.ndarray, expected: np.ndarray, places: np.ndarray | None = None
+) -> np.ndarray:
     """Each window's chance of being drawn. `features` are each member's, and `expected` the classes' shares.
 
-    It goes by clusters first, which need no right answers, and only then by the model's answers.
+    It goes by clusters first, which need no right answers, and only then by the model's answers. `places` are other
+    points for the windows, among which rest is one crowd even if the members take it for many things.
     """
-    points = np.hstack([at_unit_length(each) for each in features])
-    centres, cluster = _clusters(points, min(2 * len(expected), len(points), _MOST_CLUSTERS))
-    distances = cdist(centres, centres)
-    nearby = np.clip((_FAR - distances / (np.quantile(distances, 0.75) + 1e-9)) / (_FAR - _NEAR), 0, 1)
-    chances = _capped(np.bincount(cluster, minlength=len(centres)), nearby, _MOST_NEARBY * expected.max())[cluster]
+    chances = np.ones(len(probabilities))
+    for points in ([] if places is None else [places]) + [np.hstack([at_unit_length(each) for each in features])]:
+        centres, cluster = _clusters(points, min(2 * len(expected), len(points), _MOST_CLUSTERS))
+        distances = cdist(centres, centres)
+        nearby = np.clip((_FAR - distances / (np.quantile(distances, 0.75) + 1e-9)) / (_FAR - _NEAR), 0, 1)
+        chances *= _capped(np.bincount(cluster, chances, len(centres)), nearby, _MOST_NEARBY * expected.max())[cluster]
     answers = probabilities.argmax(axis=1)
     sizes = np.bincount(answers, chances, len(expected))
     chances *= _capped(sizes, np.eye(len(sizes)), _MOST_OF_A_CLASS * expected.max())[answers]
