@@ -62,4 +62,4 @@ def test_rest_is_thinned_by_its_place_though_the_members_scatter_it():
     features, answers = [rng.normal(size=(1000, 30))], rng.dirichlet(np.ones(5), 1000)
     places = np.eye(5)[kinds] + rng.normal(0, 0.03, (1000, 5))
     rest = [even_chances(features, answers, np.full(5, 0.2), each)[kinds == 0].sum() for each in (None, places)]
-    assert rest[0] > 0.7 > 0.35 > rest[1]
+    assert rest[0] > 0.7 > 0.6 > rest[1]

@@ -16,7 +16,7 @@ _CLEARLY_NEARER = 0.85  # of the distance
 _FROM_NEIGHBOURS, _SWEEPS = 0.97, 30
 _EVEN, _LOPSIDED = 0.72, 0.55  # of the chances, from 0 to 1
 # Of crowding by features and by measures, of faint features and of doubt. They were chosen on development pairs.
-_WEIGHTS, _THRESHOLD = np.array([0.75, 0.45, 1.0, 0.5]), -0.47
+_WEIGHTS, _THRESHOLD = np.array([0.75, 0.45, 1.0, 0.5]), -0.51
 
 Centres = dict[int, np.ndarray]  # by the class's place
 

@@ -8,6 +8,7 @@ from sklearn.cluster import KMeans
 
 _NEAR, _FAR = 0.38, 0.65  # in the usual distance between clusters: surely one activity, and surely two
 _MOST_NEARBY, _MOST_OF_A_CLASS = 1.5, 2.0  # in the share that the largest class is expected to have
+_MOST_IN_ONE_PLACE = 0.55  # several activities may well share a place
 _MOST_CLUSTERS, _ROUNDS = 128, 20
 _RAREST = 1e-3  # against the likeliest window
 
@@ -21,11 +22,10 @@ def even_chances(
     points for the windows, among which rest is one crowd even if the members take it for many things.
     """
     chances = np.ones(len(probabilities))
-    for points in ([] if places is None else [places]) + [np.hstack([at_unit_length(each) for each in features])]:
-        centres, cluster = _clusters(points, min(2 * len(expected), len(points), _MOST_CLUSTERS))
-        distances = cdist(centres, centres)
-        nearby = np.clip((_FAR - distances / (np.quantile(distances, 0.75) + 1e-9)) / (_FAR - _NEAR), 0, 1)
-        chances *= _capped(np.bincount(cluster, chances, len(centres)), nearby, _MOST_NEARBY * expected.max())[cluster]
+    if places is not None:
+        chances = _by_clusters(places, chances, len(expected), max(_MOST_IN_ONE_PLACE, _MOST_NEARBY * expected.max()))
+    points = np.hstack([at_unit_length(each) for each in features])
+    chances = _by_clusters(points, chances, len(expected), _MOST_NEARBY * expected.max())
     answers = probabilities.argmax(axis=1)
     sizes = np.bincount(answers, chances, len(expected))
     chances *= _capped(sizes, np.eye(len(sizes)), _MOST_OF_A_CLASS * expected.max())[answers]
@@ -34,6 +34,13 @@ def even_chances(
 
 def at_unit_length(rows: np.ndarray) -> np.ndarray:
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
+
+
+def _by_clusters(points: np.ndarray, chances: np.ndarray, classes: int, most: float) -> np.ndarray:
+    centres, cluster = _clusters(points, min(2 * classes, len(points), _MOST_CLUSTERS))
+    distances = cdist(centres, centres)
+    nearby = np.clip((_FAR - distances / (np.quantile(distances, 0.75) + 1e-9)) / (_FAR - _NEAR), 0, 1)
+    return chances * _capped(np.bincount(cluster, chances, len(centres)), nearby, most)[cluster]
 
 
 def _capped(sizes: np.ndarray, nearby: np.ndarray, most: float) -> np.ndarray:
