@@ -1,7 +1,8 @@
 """The one path from raw windows to probabilities."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -33,11 +34,21 @@ def batches(windows: WindowArray, rows: np.ndarray | None = None, most: int = 25
         yield torch.from_numpy(windows[part]).contiguous()
 
 
+def over_batches(function: Callable[[Tensor], Tensor], windows: WindowArray) -> Tensor:
+    """Its rows for all the windows, in one block. Small results in a list would each pin a batch's freed memory."""
+    results, done = torch.empty(0), 0
+    for result in map(function, batches(windows)):
+        results = results if done else result.new_empty(len(windows), *result.shape[1:])
+        results[done : done + len(result)] = result
+        done += len(result)
+    return results
+
+
 @torch.no_grad()
 def embedded(network: Network, windows: WindowArray) -> tuple[np.ndarray, np.ndarray]:
     """The backbone's features, (windows, features), and the probabilities, (windows, classes)."""
     keep_freed_memory()
-    features = torch.cat([network.encode(network.standardise(x.to(network.mean.device))) for x in batches(windows)])
+    features = over_batches(lambda x: network.encode(network.standardise(x.to(network.mean.device))), windows)
     return features.cpu().numpy(), network.classify(features).softmax(dim=-1).cpu().numpy()
 
 
@@ -119,9 +130,8 @@ def measured(model: Model, windows: WindowArray) -> np.ndarray:
 
     No training has shaped them, so they keep differences that the source had no use for.
     """
-    for network in (network for network in model.networks if network.input_shape[1:] == (1,)):
-        inputs = [network.standardise(batch.to(network.mean.device)) for batch in batches(windows)]
-        return torch.cat(inputs).flatten(1).cpu().numpy()
+    if network := next((each for each in model.networks if each.input_shape[1:] == (1,)), None):
+        return over_batches(lambda x: network.standardise(x.to(network.mean.device)), windows).flatten(1).cpu().numpy()
     return np.zeros((len(windows), 0), np.float32)
 
 
@@ -136,6 +146,6 @@ def looked_at(model: Model, windows: WindowArray) -> tuple[list[np.ndarray], np.
     features, votes = each_look(model, windows)
     mean = np.tensordot(model.weights.cpu().numpy(), votes, 1)
     if model.levels is not None:
-        levels = torch.cat([levels_of(batch, model.levels.floor) for batch in batches(windows)])
+        levels = over_batches(partial(levels_of, floor=model.levels.floor), windows)
         mean = model.levels(levels, torch.from_numpy(mean)).numpy()
     return features, mean

@@ -1,11 +1,13 @@
 """The levels of the target's channels as a second view of it, which the source has had no part in shaping."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from sklearn.linear_model import Ridge
 
 from harda.data.windows import WindowArray, spread_sample
-from harda.models.ensemble import batches
+from harda.models.ensemble import over_batches
 from harda.models.levels import Levels, direction_of, levels_of
 
 _FLOOR = 0.05  # of a channel's usual spread
@@ -17,7 +19,7 @@ _SHRINKAGE, _MOST, _FOLDS, _BLOCKS = 1e-3, 0.9, 4, 20
 class LevelView:
     def __init__(self, windows: WindowArray) -> None:
         self.floor = _FLOOR * torch.from_numpy(spread_sample(windows, 256)).flatten(2).std(2, correction=0).mean(0)
-        self.levels = torch.cat([levels_of(batch, self.floor) for batch in batches(windows)])
+        self.levels = over_batches(partial(levels_of, floor=self.floor), windows)
         self.centre_on(slice(None))
 
     def centre_on(self, rows: slice | np.ndarray) -> None:
