@@ -1,5 +1,6 @@
 """The whole model as one ONNX file, from raw windows to probabilities and novelty."""
 
+import copy
 import json
 import logging
 import warnings
@@ -24,6 +25,7 @@ except ImportError as error:
     raise HardaError("Export needs ONNX. Install it in harda's folder: pip install '.[onnx]'") from error
 
 TOLERANCE = 1e-4
+_TOLERANCE_OF_SHORT, _FEWEST_SHORTENED = TOLERANCE / 2, 8192
 _BATCHES = (1, 2, 64)
 # Those of onnxruntime 1.14. A phone's build is often older than the newest, which torch would write for.
 _OPSET, _IR_VERSION = 18, 8
@@ -65,16 +67,37 @@ def export_onnx(path: Path, model: Model, info: ModelInfo) -> float:
     facts = {"classes": info.classes, "window": info.spec.samples, **info.spec.model_dump(exclude={"shape"})}
     facts |= {"transitions": info.transitions, "unknown_above": NOVEL}
     onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in facts.items()})
-    content = graph.SerializeToString()
 
-    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     expected = np.column_stack(model.answers(examples))
-    results = (np.column_stack(session.run(None, {"windows": examples[:size]})) for size in _BATCHES)
-    difference = float(np.max([np.abs(result - expected[: len(result)]).max() for result in results]))
+    content = _with_short_weights(graph).SerializeToString()
+    if not (difference := _difference(content, examples, expected)) <= _TOLERANCE_OF_SHORT:
+        difference = _difference(content := graph.SerializeToString(), examples, expected)
     if not difference <= TOLERANCE:
         raise HardaError(f"The ONNX graph differs from the model by {difference:.2g}, so {path} was not written.")
     write_whole(path, content)
     return difference
+
+
+def _difference(content: bytes, examples: np.ndarray, expected: np.ndarray) -> float:
+    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    results = (np.column_stack(session.run(None, {"windows": examples[:size]})) for size in _BATCHES)
+    return float(np.max([np.abs(result - expected[: len(result)]).max() for result in results]))
+
+
+def _with_short_weights(graph: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy of half the size: large weights are 16-bit whole numbers and a scale, joined when it loads."""
+    short, nodes = copy.deepcopy(graph), []
+    for tensor in list(short.graph.initializer):
+        values, name = onnx.numpy_helper.to_array(tensor), tensor.name
+        if values.dtype == np.float32 and values.ndim > 1 and values.size >= _FEWEST_SHORTENED:
+            scale = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True).clip(1e-30) / 32767
+            tensor.CopyFrom(onnx.numpy_helper.from_array((values / scale).round().astype(np.int16), f"{name}.short"))
+            short.graph.initializer.append(onnx.numpy_helper.from_array(scale, f"{name}.scale"))
+            nodes.append(onnx.helper.make_node("Cast", [f"{name}.short"], [f"{name}.whole"], to=onnx.TensorProto.FLOAT))
+            nodes.append(onnx.helper.make_node("Mul", [f"{name}.whole", f"{name}.scale"], [name]))
+    for node in reversed(nodes):
+        short.graph.node.insert(0, node)
+    return short
 
 
 @contextmanager

@@ -73,6 +73,8 @@ def check_export(model, windows):
 
 def test_onnx_agrees_at_any_batch_size(model):
     facts = check_export(model, WINDOWS)
+    if model.settings_.recipe == "auto":
+        assert Path("model.onnx").stat().st_size < 1e6
     assert (facts["classes"], facts["channels"]) == (["high", "low"], list(IMU_CHANNELS))
     assert (facts["window"], facts["stride"], facts["rate_hz"]) == (LENGTH, STRIDE, RATE)
 
