@@ -1,13 +1,15 @@
 """Writing files so that they appear whole or not at all, and never over another unasked."""
 
 import errno
+import glob
 import os
 import re
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from harda.errors import HardaError
 
@@ -75,14 +77,21 @@ def _holds(folder: Path, file: Path) -> bool:
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` only if the block succeeds."""
-    scratch = path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.part")
+    """Yield a scratch path that becomes `path` only if the block succeeds. What a killed writer left is removed."""
+    prefix = f".{path.name[:40]}."
+    scratch = path.with_name(f"{prefix}{secrets.token_hex(4)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        with scratch.open("r+b") as file:
+        for other in path.parent.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 8}.part"):
+            _remove_if_abandoned(other)
+        with scratch.open("xb") as file:
+            with suppress(OSError):  # some disks have no locks, and there nothing counts as abandoned
+                _lock(file)
+            yield scratch
             os.fsync(file)  # or a power cut could leave an empty file in place of the old one
-        scratch.replace(path)
+            if sys.platform == "win32":
+                file.close()
+            scratch.replace(path)
     except OSError as error:
         if error.errno in _NO_ROOM:
             raise NoRoom(
@@ -97,6 +106,21 @@ def whole_file(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def _lock(file: IO[bytes]) -> None:
+    """The system frees it when its process ends. Windows needs none, since an open file cannot be removed there."""
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _remove_if_abandoned(scratch: Path) -> None:
+    with suppress(OSError):
+        with scratch.open("r+b") as file:
+            _lock(file)
+        scratch.unlink()
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

@@ -54,3 +54,16 @@ def test_a_full_disk_is_named_and_the_old_file_stays():
 def test_a_file_in_place_of_a_folder_is_named():
     with pytest.raises(HardaError, match=r"out\.csv could not be written"), whole_file(Path("other.csv/out.csv")):
         pass
+
+
+def test_what_a_killed_writer_left_is_removed_and_a_running_writers_file_is_not():
+    Path(".out.csv.0123abcd.part").write_text("half")
+    Path(".out.csv.my-notes.part").write_text("mine")
+    with whole_file(Path("out.csv")) as slow:
+        slow.write_text("slow")
+        with whole_file(Path("out.csv")) as quick:
+            quick.write_text("quick")
+    assert {path.name: path.read_text() for path in Path().glob("*out.csv*")} == {
+        "out.csv": "slow",
+        ".out.csv.my-notes.part": "mine",
+    }

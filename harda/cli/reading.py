@@ -13,6 +13,7 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "time_column": (str, "By name or number, or none."),
     "time_unit": (str, "s, ms, us or ns."),
     "date_order": (str, "day-first or month-first."),
+    "zone": (str, "The time zone of the recording, such as Europe/Berlin or +02:00."),
     "max_gap": (float, "The longest gap to bridge, in seconds.  [default: 0.25]"),
     "columns": (str, "A name for every column, such as time,acc_x,acc_y,acc_z."),
     "units": (str, "Where files state none: acc=m/s2,gyro=deg/s, or DOMAIN:acc=g."),

@@ -4,9 +4,14 @@ import errno
 import io
 import os
 import re
+import signal
+import struct
+import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import h5py
@@ -59,13 +64,85 @@ class _Forgiving(io.FileIO):
             raise self.failure
 
 
+class _CheckingHeaps(io.FileIO):
+    """HDF5 keeps text in global heaps, which have no checksum, and loops for ever on an entry whose size was lost.
+
+    This walks each heap that HDF5 asks for (its file format specification, "Global Heap"), and refuses a broken one.
+    """
+
+    def readinto(self, buffer: Any) -> int:
+        first = self.tell()
+        if self.read(5) == b"GCOL\x01":
+            self._walk_heap(first)
+        self.seek(first)
+        return super().readinto(buffer) or 0
+
+    def _walk_heap(self, first: int) -> None:
+        place, end = first + 16, first + self._entry(first)[1]
+        while place + 16 <= end:
+            index, size = self._entry(place)
+            length = 16 + -(-size // 8) * 8 if index else size  # entry 0 is the free space, with its own header
+            if length < 16 or place + length > end:
+                raise ValueError("a global heap is broken")
+            place += length
+
+    def _entry(self, place: int) -> tuple[int, int]:
+        self.seek(place)
+        return struct.unpack("<H6xQ", self.read(16).ljust(16, b"\0"))
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[Callable[[], None]]:
+    """HDF5 drops an exception that is raised while it calls Python's file, and goes on without those bytes.
+
+    So Ctrl-C waits while h5py or this module runs, until the yielded function is called or the block ends.
+    """
+    usual = signal.getsignal(signal.SIGINT)
+    if not callable(usual) or threading.current_thread() is not threading.main_thread():
+        yield lambda: None
+        return
+    held: list[int] = []
+
+    def hold(number: int, frame: FrameType | None) -> None:
+        modules = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
+        if any(module.startswith(("h5py", __name__)) for module in modules):
+            held.append(number)
+        else:
+            usual(number, frame)
+
+    def deliver() -> None:
+        if held:
+            usual(held.pop(), None)
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield deliver
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        deliver()
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
-    """A new file that appears whole or not at all, and a check to call between writes, which ends on a full disk."""
-    with whole_file(path) as scratch, _Forgiving(scratch) as raw:
+    """A new file that appears whole or not at all, and a check to call between writes, for a full disk and Ctrl-C."""
+    with whole_file(path) as scratch, _interrupts_held() as deliver, _Forgiving(scratch) as raw:
+
+        def check() -> None:
+            deliver()
+            raw.check()
+
         with h5py.File(raw, "w", libver=("v110", "v110")) as file:  # HDF5 1.10 has checksums on all its indexes
-            yield file, raw.check
-        raw.check()
+            yield file, check
+        check()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[h5py.File]:
+    """A file whose text is safe to read. It is first opened by its name, since only so does HDF5 look at locks."""
+    with _interrupts_held(), diagnosed(path):
+        h5py.File(path).close()
+        with _CheckingHeaps(path) as raw, h5py.File(raw) as file:
+            yield file
 
 
 @contextmanager
@@ -75,7 +152,7 @@ def diagnosed(path: Path) -> Iterator[None]:
         yield
     except HardaError:
         raise
-    except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
+    except (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError) as error:
         number = getattr(error, "errno", None)
         if number == errno.ENOLCK:
             cause = "lies on a disk that has no locks. Set HDF5_USE_FILE_LOCKING=FALSE"
@@ -83,7 +160,7 @@ def diagnosed(path: Path) -> Iterator[None]:
             cause = "is open for writing in another program. Close it there; if that program crashed, run h5clear -s"
         elif _LOCKED.search(str(error)):
             cause = "is locked, since another program has it open for writing. Close it there"
-        elif number:
+        elif number and number != errno.EINVAL:  # which a seek to a damaged address gives
             cause = f"cannot be read: {os.strerror(number)}"
         elif not head(path).startswith(HDF5_SIGNATURE):
             cause = "is no harda data set, or is damaged. Make one with `harda prepare`"

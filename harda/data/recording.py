@@ -39,6 +39,8 @@ class Recording:
     # Set when the data arrived as windows, which then lie end to end in `signal`: the shape of one, channels first.
     window_shape: tuple[int, ...] | None = None
     reports: tuple[FileReport, ...] = ()
+    # Where it was made, as Europe/Berlin or +02:00. With a zone, dates are Unix time; with none, they are as written.
+    zone: str | None = None
 
     @classmethod
     def from_windows(

@@ -67,6 +67,7 @@ def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
             spec = _agreed(recording, spec, preset)
             offset = _append(file, recording, check_room)
             place = {"name": _as_text(recording.name), "domain": _as_text(part.domain), "split": part.split}
+            place["zone"] = recording.zone or ""
             for first, stop, seconds in recording.spans():
                 stretches.append(place | {"offset": offset + first, "length": stop - first, "seconds": seconds})
             rows = window_starts(recording, spec.samples, spec.stride or spec.samples)
@@ -198,7 +199,7 @@ class Dataset:
         self._spelling: tuple[str, ...] = ()
         if not self.path.is_file():
             raise HardaError(f"There is no file {self.path}. Make a data set with `harda prepare`.")
-        with hdf5.diagnosed(self.path), h5py.File(self.path) as file:
+        with hdf5.reading(self.path) as file:
             self._read_index(file)
         if phase:
             if not self._cleaning:
@@ -238,6 +239,12 @@ class Dataset:
         stretches = self._stretches.loc[rows["stretch"]].reset_index()
         within = (rows["start"].to_numpy() - stretches["offset"]) / self.info.spec.rate_hz
         return pd.DataFrame({"recording": stretches["name"], "seconds": stretches["seconds"] + within})
+
+    @property
+    def zones(self) -> dict[str, str]:
+        """The time zone of each recording that has one, by the recording's name."""
+        zones = zip(self._stretches["name"], self._stretches.get("zone", ()), strict=False)
+        return {name: zone for name, zone in zones if zone}
 
     @property
     def has_phase(self) -> bool:

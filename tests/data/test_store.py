@@ -1,3 +1,6 @@
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -6,7 +9,7 @@ import pytest
 
 from harda import Dataset, HardaError
 from harda.configs.schema import DatasetPreset
-from harda.data import store
+from harda.data import hdf5, store
 from harda.data.recording import Part, Recording
 
 PRESET = DatasetPreset(window_seconds=0.4, stride_seconds=0.1)
@@ -132,3 +135,51 @@ def test_the_limit_on_classes_holds_for_all_recordings_together():
     parts = [Part(ramp(name, 0, tuple(f"{name}{n}" for n in range(600))), "a", "train") for name in "pq"]
     with pytest.raises(HardaError, match="With q, the data set has 1,200 different labels"):
         write(*parts)
+
+
+def write_with_ctrl_c(domain, at_write):
+    """Ctrl-C comes while HDF5 writes for the nth time. Returns the number of its writes."""
+    writes = []
+
+    def watch(frame, event, _):
+        if event == "call" and frame.f_code is hdf5._Forgiving.write.__code__:
+            writes.append(event)
+            if len(writes) == at_write:
+                signal.raise_signal(signal.SIGINT)
+
+    sys.setprofile(watch)
+    try:
+        write(Part(ramp("1", 0), domain, "train"))
+    finally:
+        sys.setprofile(None)
+    return len(writes)
+
+
+def test_ctrl_c_inside_any_write_of_hdf5_leaves_the_old_file():
+    count, old = write_with_ctrl_c("a", None), Path("set.h5").read_bytes()
+    assert count > 5
+    for number in range(1, count + 1):
+        with pytest.raises(KeyboardInterrupt):
+            write_with_ctrl_c("z", number)
+        assert [path.read_bytes() for path in Path().iterdir()] == [old]
+
+
+OPEN_EACH = """
+import sys, harda
+for path in sys.argv[1:]:
+    try:
+        harda.Dataset(path)
+    except harda.HardaError as error:
+        print(error)
+"""
+
+
+def test_lost_bytes_among_the_names_are_damage_and_no_endless_loop():
+    """In a process of its own, since nothing can interrupt HDF5's loop."""
+    write(Part(ramp("1", 0), "a", "train"))
+    for name, path in (("new.h5", Path("set.h5")), ("old.h5", Path(__file__).parents[1] / "released/format1/set.h5")):
+        content = path.read_bytes()
+        entry = content.index(b"GCOL") + 16
+        Path(name).write_bytes(content[:entry] + bytes(64) + content[entry + 64 :])
+    done = subprocess.run([sys.executable, "-c", OPEN_EACH, "new.h5", "old.h5"], capture_output=True, timeout=100)
+    assert done.stdout.count(b"is damaged") == 2

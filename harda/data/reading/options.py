@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, PositiveFloat, field_validator
 
 from harda.configs.schema import Names, Pairs, Strict
 from harda.data.sensors import UNITS, unit_factor
+from harda.data.zones import zone_name
 from harda.errors import HardaError
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 1, 5000
@@ -29,6 +30,7 @@ class ReadOptions(Strict):
     time_column: str | None = None
     time_unit: Literal["s", "ms", "us", "ns"] | None = None
     date_order: Literal["day-first", "month-first"] | None = None
+    zone: str | None = None  # where it was recorded, such as Europe/Berlin or +02:00
     max_gap: PositiveFloat | None = None  # in seconds: a longer one is cut at, and a shorter one bridged
     columns: Names | None = None  # a name for every column, in place of the header
     units: Pairs = {}  # noqa: RUF012 (by "sensor" or "domain:sensor", for columns that state none)
@@ -59,6 +61,13 @@ class ReadOptions(Strict):
             if unit_factor(kind, unit) is None:
                 raise ValueError(f"the units of {kind} are {', '.join(UNITS[kind])}, or a fraction such as g/256")
         return units
+
+    @field_validator("zone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone is not None and not zone_name(zone):
+            raise ValueError("name one such as Europe/Berlin, America/New_York, UTC or +02:00")
+        return zone and zone_name(zone)
 
     @field_validator("encoding")
     @classmethod

@@ -179,7 +179,9 @@ def _joined(entry: Entry, name: str, streams: list[Stream], options: ReadOptions
         recording, note = apply_intervals(recording, intervals, streams[0], options)
         streams[0].notes.append(note)
     streams[0].notes += entry.notes
-    return replace(recording, reports=tuple(map(Stream.report, streams, clipping)))
+    return replace(
+        recording, reports=tuple(map(Stream.report, streams, clipping)), zone=streams[0].zone or options.zone
+    )
 
 
 def offered_channels(have: Sequence[str]) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from harda.data.reading.checks.physics import UnitClaim, gravity_unit, settle_un
 from harda.data.reading.checks.timing import count_samples, put_in_order, refuse_two_in_turns, unwrap, unwrap_timer
 from harda.data.reading.claims.channels import Channel
 from harda.data.reading.claims.clock import Hints
-from harda.data.reading.claims.metadata import pauses, stated_rates
+from harda.data.reading.claims.metadata import pauses, stated_rates, stated_zone
 from harda.data.reading.claims.moments import DAY_SECONDS, text_clock
 from harda.data.reading.claims.signals import make_claims
 from harda.data.reading.gathering import BLANK_LINE, UNREADABLE, Gathered, gather
@@ -22,6 +22,7 @@ from harda.data.reading.stream import Stream
 from harda.data.reading.tables import Table
 from harda.data.reading.tables.table import is_number
 from harda.data.sensors import UNITS, Sensor, plain_unit, unit_factor
+from harda.data.zones import offset_name, set_to_unix
 from harda.errors import HardaError
 
 MAIN_KINDS = ("acc", "gyro", "linear_acc", "gravity")  # a fault in any other sensor costs only that sensor
@@ -155,7 +156,8 @@ class SensorFile:
             elif clock.form == "number":
                 unwrap_timer(stream.times, clock.ticks_a_second)
             stream.times += clock.zero
-            stream.ticks_a_second, stream.utc_offset = clock.ticks_a_second, clock.utc_offset
+            stream.ticks_a_second = clock.ticks_a_second
+            self._set_zone(stream, options, clock.is_local, clock.utc_offset)
             stream.notes.append(f"time from {table.title(column)} in {clock.description}")
             stream.cuts += pauses(table).tolist()
         elif len(stream.times):
@@ -172,6 +174,15 @@ class SensorFile:
                 "Export the raw signal, or check --time-unit."
             )
 
+    def _set_zone(self, stream: Stream, options: ReadOptions, is_local: bool, utc_offset: float | None = None) -> None:
+        """The file says which moment a local time means. The user's zone does so only where the file is silent."""
+        stated = self.table.zone or stated_zone(self.claims.facts) or offset_name(utc_offset)
+        stream.zone = options.zone or stated
+        if stream.zone and is_local:
+            set_to_unix(stated or stream.zone, stream.times)
+        if stream.zone:
+            stream.notes.append(f"in the time zone {stream.zone}")
+
     def _count_time(self, stream: Stream, breaks: list[np.ndarray], options: ReadOptions) -> None:
         """With no time column, only a counter, a blank line or a column of takes can show a break."""
         claims, table = self.claims, self.table
@@ -186,22 +197,24 @@ class SensorFile:
             breaks.append(count_samples(stream.times))
             stream.notes.append(f"lost rows counted by {table.title(claims.counter)}")
         stream.times /= rates[0]
-        stream.times += self._start(options)
+        start, is_local = self._start(options)
+        stream.times += start
+        self._set_zone(stream, options, is_local)
         rows = np.unique(np.concatenate([np.empty(0, int), *breaks]))
         if cuts := stream.times[rows[(rows > 0) & (rows < len(stream.times))]].tolist():
             stream.cuts += cuts
             stream.notes.append(f"{len(cuts) + 1} takes, told apart by blank lines or a count that starts again")
 
-    def _start(self, options: ReadOptions) -> float:
+    def _start(self, options: ReadOptions) -> tuple[float, bool]:
+        """The time of the first row, and whether it is local time."""
         pattern = self.claims.profile.start
         if not (found := pattern and re.search(pattern, self.table.top, re.IGNORECASE | re.MULTILINE)):
-            return 0.0
+            return 0.0, False
         if is_number(found["date"]):
-            return float(found["date"])
+            return float(found["date"]), False
         moment = pd.Series([f"{found['date']} {found.groupdict().get('time', '')}"])
-        return text_clock(moment, f"{self.table}: the start", options, self._hints(options).day_first).seconds(moment)[
-            0
-        ]
+        clock = text_clock(moment, f"{self.table}: the start", options, self._hints(options).day_first)
+        return clock.seconds(moment)[0], not self.claims.profile.starts_in_utc
 
     def _convert(self, stream: Stream, channels: list[Channel], options: ReadOptions) -> None:
         """To harda's units and signs, in place."""

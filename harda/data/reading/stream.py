@@ -26,7 +26,7 @@ class Stream:
     cuts: list[float] = field(default_factory=list)  # times at which a new stretch begins, though no gap shows it
     keys: dict[str, str] = field(default_factory=dict)  # its domain, person and device, where its table names them
     ticks_a_second: float = 1.0  # of its time column
-    utc_offset: float | None = None  # in seconds, where its times state a zone
+    zone: str | None = None  # as in `Recording`
 
     def arrays(self) -> list[np.ndarray]:
         return [self.times, *self.values.values(), *([] if self.labels is None else [self.labels])]

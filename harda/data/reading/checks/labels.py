@@ -13,6 +13,7 @@ from harda.data.reading.options import ReadOptions, some
 from harda.data.reading.stream import Stream
 from harda.data.recording import UNLABELLED, Recording
 from harda.data.sensors import words
+from harda.data.zones import to_unix, utc_offset
 from harda.errors import HardaError
 
 _UNITS = TICKS_A_SECOND | {"min": 1 / 60}
@@ -142,9 +143,7 @@ class _Placer:
         if intervals.form == "samples" or (intervals.form == "number" and options.label_unit == "samples"):
             yield self._in_samples()
         elif intervals.form == "date":
-            # Times with no zone are those of the wearer's own watch, where the recording says which zone that is.
-            for offset in [0.0] if intervals.has_zone else [self.stream.utc_offset or 0.0, 0.0]:
-                yield self._placing("", "file", intervals.starts - offset, intervals.ends - offset)
+            yield from self._as_dates(intervals.starts, intervals.ends, intervals.has_zone)
             if options.label_clock == "start":
                 raise HardaError(f"{intervals.name} has dates, which cannot count from a start. Drop --label-clock.")
         elif intervals.form in ("time of day", "two parts"):
@@ -157,7 +156,8 @@ class _Placer:
         else:
             yield from self._on_clocks("s")
             days = (DAY_SECONDS * (each - SPREADSHEET_EPOCH_DAYS) for each in (intervals.starts, intervals.ends))
-            if (placing := self._placing("a spreadsheet's days", "file", *days)).is_plausible:
+            local = (to_unix(self.stream.zone, each) for each in days)
+            if (placing := self._placing("a spreadsheet's days", "file", *local)).is_plausible:
                 yield placing
             for unit, ticks in TICKS_A_SECOND.items():
                 if ticks == self.stream.ticks_a_second != 1:  # the unit of the recording's own time column
@@ -189,23 +189,32 @@ class _Placer:
         starts, ends = (times / _UNITS.get(unit, 1) for times in (self.intervals.starts, self.intervals.ends))
         zeros = {"file": 0.0, "start": self.begins}
         if is_epoch(self.begins) or self.options.label_clock == "day":
-            zeros["day"] = self._midnight(self.stream.utc_offset or 0)
+            zeros["day"] = self._midnight(utc_offset(self.stream.zone, self.begins))
         for clock, zero in zeros.items():
             if self.options.label_clock in (None, clock):
                 yield self._placing(unit, clock, zero + starts, zero + ends)
 
-    def _midnight(self, utc_offset: float) -> float:
-        return self.begins - (self.begins + utc_offset) % DAY_SECONDS
+    def _as_dates(self, starts: np.ndarray, ends: np.ndarray, has_zone: bool) -> Iterator[_Placing]:
+        """Dates with no zone are those of the wearer's own watch, and are UTC only if they then miss the recording."""
+        zone = None if has_zone else self.stream.zone
+        yield (local := self._placing("", "file", to_unix(zone, starts), to_unix(zone, ends)))
+        if zone and local.inside < 0.5 and not self.is_spanned_by(local):
+            yield self._placing("", "file", starts, ends)
+
+    def _midnight(self, offset: float) -> float:
+        return self.begins - (self.begins + offset) % DAY_SECONDS
 
     def _in_the_day(self, scale: int) -> Iterator[_Placing]:
         starts, ends = scale * self.intervals.starts, scale * self.intervals.ends
         if starts.max() > DAY_SECONDS or (self.begins < 60 and not self.options.label_clock):
             return  # a stopwatch has no time of day
         ends = np.where(ends < starts, ends + DAY_SECONDS, ends)
-        for offset in (self.stream.utc_offset or 0.0, 0.0):
+        for offset in (utc_offset(self.stream.zone, self.begins), 0.0):
             midnight = self._midnight(offset)
             days = DAY_SECONDS * ((midnight + ends <= self.begins) & (midnight + starts + DAY_SECONDS < self.ends))
-            yield self._placing("", "day", midnight + days + starts, midnight + days + ends)
+            yield (placing := self._placing("", "day", midnight + days + starts, midnight + days + ends))
+            if placing.inside >= 0.5 or self.is_spanned_by(placing):
+                return
 
     def _in_samples(self) -> _Placing:
         """They count the recording's rows from 0, whatever its clock skips."""

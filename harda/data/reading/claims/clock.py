@@ -49,6 +49,7 @@ def choose_clock(table: Table, columns: list[Column], hints: Hints, options: Rea
     """The sensor's own time where a logger stamps the rows too, set to the logger's, which other files share."""
     shared = max(columns, key=_merit)
     clock = _clock(table, shared, hints, options)
+    clock = replace(clock, is_local=clock.form == "date" and clock.utc_offset is None)
     times = clock.seconds(shared.cells)
     best, best_clock, best_steadiness = shared, clock, _steadiness(shared, times)
     for column in (column for column in columns if column is not shared):
@@ -69,7 +70,7 @@ def choose_clock(table: Table, columns: list[Column], hints: Hints, options: Rea
                 best, best_steadiness = column, steadiness
                 description = f"{other.description}, set to {shared.title}"
                 best_clock = replace(other, description=description, utc_offset=clock.utc_offset, zero=zero)
-    return best, best_clock
+    return best, replace(best_clock, is_local=clock.is_local)
 
 
 def _merit(column: Column) -> tuple[bool, bool, int]:
@@ -91,7 +92,7 @@ def _steadiness(column: Column, times: np.ndarray) -> float:
 
 
 def _on_its_date(clock: Clock, midnight: float) -> Clock:
-    return replace(clock, zero=midnight, description="times of day, from the date beside them")
+    return replace(clock, zero=midnight, is_local=True, description="times of day, from the date beside them")
 
 
 def _clock(table: Table, column: Column, hints: Hints, options: ReadOptions) -> Clock:

@@ -8,6 +8,7 @@ import numpy as np
 from harda.data.reading.options import ReadOptions
 from harda.data.reading.tables import File, Table, open_tables
 from harda.data.reading.tables.header import split_cells
+from harda.data.zones import zone_name
 from harda.errors import HardaError
 
 _METADATA_FILES = [
@@ -52,6 +53,12 @@ def stated_rates(table: Table, facts: str) -> list[float]:
         if rates := {float(rate.replace(",", ".")) for rate in pattern.findall(text)} - {0}:
             return sorted(rates)
     return []
+
+
+def stated_zone(facts: str) -> str | None:
+    """From a line such as `Time Zone,GMT +01` or `recording timezone=Europe/Oslo`."""
+    stated = re.search(r'^\W*(?:recording )?time[ _]?zone[=:,;\t "]+([\w/:+ -]+)', facts, re.IGNORECASE | re.MULTILINE)
+    return zone_name(stated[1]) if stated else None
 
 
 def pauses(table: Table) -> np.ndarray:

@@ -38,6 +38,7 @@ class Clock:
     ticks_a_second: float = 1.0
     utc_offset: float | None = None  # in seconds, where its times state a zone
     zero: float = 0.0  # added to its seconds, to put them on the clock that other files share
+    is_local: bool = False  # whether those are dates that name no zone
 
 
 def text_clock(examples: pd.Series, where: str, options: ReadOptions, day_first: bool | None = None) -> Clock:

@@ -22,6 +22,7 @@ class Profile(Strict):
     ticks_a_second: float | None = None  # of its time column
     rate_hz: float | None = None  # for a table with no time column
     start: str | None = None  # likewise: a pattern with the group `date`, and perhaps `time`
+    starts_in_utc: bool = False  # otherwise that start is local time, unless it is an epoch
     is_app: bool = False  # then a folder of such files is one recording, whatever their names
 
 

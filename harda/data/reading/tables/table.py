@@ -43,6 +43,7 @@ class Table:
     decimal: str | None = "."  # None where the first rows have only whole numbers
     description: str = ""
     sheet: str = ""  # where a workbook has several
+    zone: str | None = None  # that a binary file states. Its times are then Unix time
 
     def __post_init__(self) -> None:
         refuse_wide(self, len(self.names))

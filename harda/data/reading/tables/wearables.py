@@ -1,6 +1,9 @@
 """The files that research wearables write: Axivity .cwa, GENEActiv .bin and ActiGraph .gt3x, through actfast."""
 
+import io
+import re
 import tempfile
+import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,6 +16,7 @@ import pandas as pd
 from harda.data.reading.options import ReadOptions
 from harda.data.reading.tables.files import File
 from harda.data.reading.tables.table import Block, NoTable, Table
+from harda.data.zones import local_offset, zone_name
 from harda.errors import HardaError
 
 _SENSORS = {"acceleration": "acc_{} (g)", "gyroscope": "gyro_{} (deg/s)"}
@@ -29,6 +33,9 @@ def wearable_table(file: File, options: ReadOptions) -> Table:
         raise NoTable(f"{file} holds no samples.")
     sensors = [sensor for sensor in _SENSORS if sensor in first]
     names = ["time (s)", *(_SENSORS[sensor].format(axis) for sensor in sensors for axis in "xyz")]
+    zone = _stated_zone(file)
+    # The clock was set to local time once, and does not change with the zone's.
+    offset = local_offset(zone or options.zone, first["datetime"][0] / 1e9)
 
     def blocks(_: Sequence[int]) -> Iterator[Block]:
         damage = Counter[str]()
@@ -37,11 +44,19 @@ def wearable_table(file: File, options: ReadOptions) -> Table:
             stamps = np.concatenate([held[0], piece["datetime"]])
             values = np.vstack([held[1], np.hstack([piece[sensor] for sensor in sensors])])
             seconds, settled = _evened(stamps)
-            yield _block(seconds[:settled], values[:settled], Counter())
+            yield _block(seconds[:settled] - offset, values[:settled], Counter())
             held = stamps[settled:], values[settled:]
-        yield _block(held[0] / 1e9, held[1], damage)
+        yield _block(held[0] / 1e9 - offset, held[1], damage)
 
-    return Table(file, names, blocks, description=f"a {file.suffix} file, with no recalibration")
+    return Table(file, names, blocks, description=f"a {file.suffix} file, with no recalibration", zone=zone)
+
+
+def _stated_zone(file: File) -> str | None:
+    with file.open() as content:
+        is_zip = file.suffix == ".gt3x"
+        header = zipfile.ZipFile(io.BytesIO(content.read())).read("info.txt") if is_zip else content.read(_FIRST_PIECE)
+    stated = re.search(rb"^Time ?Zone: ?(?:GMT ?)?([-+]?)(\d\d?(?::\d\d)?)", header, re.MULTILINE)
+    return zone_name(((stated[1] or b"+") + stated[2]).decode()) if stated else None
 
 
 def _block(seconds: np.ndarray, values: np.ndarray, left_out: Counter[str]) -> Block:
