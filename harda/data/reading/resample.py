@@ -9,12 +9,13 @@ import scipy  # which imports its slow `signal` only on first use
 from scipy.interpolate import PchipInterpolator
 
 from harda.data.phase import is_phase
+from harda.data.reading.checks.timing import GAP_SECONDS
 from harda.data.reading.options import MOST_VALUES
 from harda.data.reading.stream import BLOCK, Stream
 from harda.data.recording import Recording
 from harda.errors import HardaError
 
-GAP_SECONDS, GAP_SAMPLES = 0.25, 3.5  # by default a gap is cut at when it is longer than both
+GAP_SAMPLES = 3.5  # by default a gap is cut at when it is longer than both this and GAP_SECONDS
 _FILTER_REACH = 10  # in output samples, each way
 
 Span = tuple[float, float]  # the times of the first and the last sample

@@ -10,10 +10,17 @@ import numpy as np
 import pandas as pd
 
 from harda.data.reading.checks.physics import UnitClaim, gravity_unit, settle_unit
-from harda.data.reading.checks.timing import count_samples, put_in_order, refuse_two_in_turns, unwrap, unwrap_timer
+from harda.data.reading.checks.timing import (
+    count_samples,
+    drop_filler,
+    put_in_order,
+    refuse_two_in_turns,
+    unwrap,
+    unwrap_timer,
+)
 from harda.data.reading.claims.channels import Channel
 from harda.data.reading.claims.clock import Hints
-from harda.data.reading.claims.metadata import pauses, stated_rates, stated_zone
+from harda.data.reading.claims.metadata import pauses, stated_rates, stated_scales, stated_zone
 from harda.data.reading.claims.moments import DAY_SECONDS, text_clock
 from harda.data.reading.claims.signals import make_claims
 from harda.data.reading.gathering import BLANK_LINE, UNREADABLE, Gathered, gather
@@ -129,6 +136,8 @@ class SensorFile:
         if not only_head:
             if has_main_sensor(channels):
                 refuse_two_in_turns(stream)
+            if len(names := [each.name for each in channels if each.sensor == Sensor("acc")]) == 3:
+                drop_filler(stream, names)
             self._convert(stream, channels, options.for_domain(keys["domain"]) if "domain" in keys else options)
         stream.notes += self.claims.notes
         if self.claims.label is not None:
@@ -227,7 +236,9 @@ class SensorFile:
             kind, known = sensor.kind, UNITS[sensor.kind]
             told = options.units.get(kind) or (options.units.get("acc", "") if known is UNITS["acc"] else "")
             expected = profile.units.get(kind, "")
-            claim = UnitClaim(in_header, plain_unit(told), corrected.get(expected, expected), profile.name)
+            claim = UnitClaim(
+                in_header, plain_unit(told), corrected.get(expected, expected), profile.name, stated_scales(self.table)
+            )
             unit = settle_unit(stream, sensor, names, claim)
             if expected and not in_header and known is UNITS["acc"]:
                 corrected[expected] = unit

@@ -27,6 +27,9 @@ class Stream:
     keys: dict[str, str] = field(default_factory=dict)  # its domain, person and device, where its table names them
     ticks_a_second: float = 1.0  # of its time column
     zone: str | None = None  # as in `Recording`
+    # The first row and the stop of each run of filler that was dropped, and the file's first time. Labels count both.
+    filler: np.ndarray = field(default_factory=lambda: np.empty((0, 2), int))
+    began: float | None = None
 
     def arrays(self) -> list[np.ndarray]:
         return [self.times, *self.values.values(), *([] if self.labels is None else [self.labels])]

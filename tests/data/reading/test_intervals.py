@@ -136,3 +136,10 @@ def test_seconds_that_run_a_little_past_the_end_stay_seconds(labelled):
 def test_a_first_row_with_a_spoilt_time_is_named_and_not_taken_for_the_header(labelled, cell):
     with pytest.raises(HardaError, match="line 2: the start or the end is no time"):
         labelled(f"start,end,label\n{cell},5,sit\n5,7,run\n7,9,run", "{s}")
+
+
+def test_a_label_file_changes_only_the_time_in_its_rows(wearer):
+    wearer.write("day.csv", "time,x,y,z,label", "{s},{g},walk")
+    wearer.save("sheet.csv", "start,end,guess,label", "0,1,run,", "1,2,run,sit", "2,3,run,Walk")
+    recording = read_recording("day.csv", labels="sheet.csv")
+    assert np.array(recording.classes)[recording.labels].tolist() == ["walk"] * 50 + ["sit"] * 50 + ["walk"] * 200

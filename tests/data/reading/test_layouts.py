@@ -248,8 +248,8 @@ def test_raw_integers_are_refused_until_their_scale_is_given(wearer):
 def test_a_decimal_comma_may_first_show_late(wearer):
     moving = [f'"{line}"'.replace(".", ",") for line in wearer.lines("{g}", np.arange(300) / 50, '","')]
     recording = read_recording(wearer.save("a.csv", ACTIGRAPH, *["0,0,0"] * 1000, *moving))
-    assert recording.stretches == {0: wearer.start}
-    np.testing.assert_allclose(recording.signal[1000:], wearer.truth("acc", np.arange(300) / 50), atol=1e-4)
+    assert recording.stretches == {0: wearer.start + 20}
+    np.testing.assert_allclose(recording.signal, wearer.truth("acc", np.arange(300) / 50), atol=1e-4)
 
 
 def sensor_logger(wearer, folder, platform, standardised, sign):

@@ -193,3 +193,46 @@ def test_a_table_of_time_name_and_value_gives_a_channel_a_name(wearer):
 def test_row_numbers_with_gaps_are_no_clock(wearer):
     with pytest.raises(HardaError, match="--input-rate"):
         read_recording(wearer.write("a.csv", f",{ACC}", "{ms},{g}"))
+
+
+@pytest.mark.parametrize("jitter", [0.002, 0.004])
+def test_stamps_of_packets_are_fitted_against_the_row_number(wearer, jitter):
+    rows, rng = np.arange(1600), np.random.default_rng(0)
+    arrived = 0.64 * (rows // 32 + 1) + rng.uniform(0, jitter, (50, 32)).cumsum(axis=1).ravel()
+    recording = read_recording(wearer.write("a.csv", f"time,{ACC}", "{came},{g}", seconds=32, came=arrived))
+    assert len(recording.stretches) == 1
+    wearer.check(recording, seconds=32, tolerance=0.05, acc="acc")
+
+
+def test_stamps_on_a_radios_beat_keep_the_sensors_rate(wearer):
+    beat = 0.03 * np.ceil(np.arange(500) / 25 / 0.03 - 1e-6)
+    recording = read_recording(wearer.write("a.csv", f"time,{ACC}", "{beat},{g}", 25, 20, beat=beat))
+    wearer.check(recording, 25, 20, acc="acc")
+
+
+def test_lost_samples_and_pauses_between_takes_are_not_fitted_away(wearer):
+    times = np.arange(3000) / 50
+    lossy = times[np.r_[True, np.random.default_rng(0).random(2998) > 0.25, True]]
+    wearer.check(
+        read_recording(wearer.save("a.csv", f"t,{ACC}", *wearer.lines("{s},{g}", lossy))), 50, 60, 0.1, acc="acc"
+    )
+    takes = read_recording(wearer.save("b.csv", f"t,{ACC}", *wearer.lines("{s},{g}", times[times % 3 < 0.99])))
+    assert len(takes.stretches) == 20
+    wearer.check(takes, seconds=20, acc="acc")
+
+
+def test_rows_of_zeros_are_a_gap_that_labels_still_count(wearer):
+    lines = list(wearer.lines("{g}", TIMES))
+    wearer.save("a.csv", ACC, *["0,0,0"] * 50, *lines[:100], *["0,0,0"] * 100, *lines[100:])
+    for text in ("start_sample,end_sample,label\n250,300,sit", "start,end,label\n5,6,sit"):
+        recording = read_recording("a.csv", wearer.save("labels.csv", text), input_rate=50)
+        assert recording.stretches == {0: 1, 100: 5}
+        assert np.flatnonzero(recording.labels == 0).tolist() == list(range(100, 150))
+
+
+def test_raw_counts_take_a_stated_scale_and_give_way_to_a_column_with_a_unit(wearer):
+    counts = 2048 * wearer.truth("acc", TIMES)
+    wearer.write("a.csv", ";Range, 16, counts per g, 2048\ntime,Ax,Ay,Az", "{s},{counts}", counts=counts)
+    wearer.check(read_recording("a.csv"), acc="acc")
+    header = ",".join(f"A_{axis} [{unit}]" for unit in ("LSB", "mg") for axis in "XYZ")
+    wearer.check(read_recording(wearer.write("b.csv", f"time,{header}", "{s},{counts},{mg}", counts=counts)), acc="acc")

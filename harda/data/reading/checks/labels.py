@@ -8,6 +8,7 @@ import numpy as np
 
 from harda.data.reading.claims.clock import SPREADSHEET_EPOCH_DAYS, TICKS_A_SECOND, is_epoch
 from harda.data.reading.claims.moments import DAY_SECONDS
+from harda.data.reading.classes import Classes
 from harda.data.reading.intervals import Intervals
 from harda.data.reading.options import ReadOptions, some
 from harda.data.reading.stream import Stream
@@ -74,25 +75,30 @@ def _last_names(path: Path | PureWindowsPath) -> list[list[str]]:
 def apply_intervals(
     recording: Recording, intervals: Intervals, stream: Stream, options: ReadOptions
 ) -> tuple[Recording, str]:
-    """Label the recording, and say how. Time in no interval is unlabelled, and so is time in two that disagree."""
+    """Label the recording, and say how. Time in no interval keeps its label, and time in two that disagree has none."""
     if not len(intervals.labels):
         return recording, f"no labels in {Path(intervals.name).name}"
-    placing = _place(recording, intervals, stream, options)
+    placing, classes = _place(recording, intervals, stream, options), Classes()
     labels = np.full(len(recording.signal), UNLABELLED, np.int16)
     disputed = np.zeros(len(labels), bool)
-    used, codes = np.unique(intervals.labels, return_inverse=True)
-    for first, stop, code in zip(_rows(recording, placing.starts), _rows(recording, placing.ends), codes, strict=True):
+    earlier = np.array([*(classes.code(name, recording.name) for name in recording.classes), UNLABELLED], np.int16)
+    codes = {label: classes.code(intervals.classes[label], intervals.name) for label in np.unique(intervals.labels)}
+    firsts, stops = _rows(recording, placing.starts), _rows(recording, placing.ends)
+    for first, stop, code in zip(firsts, stops, map(codes.get, intervals.labels), strict=True):
         disputed[first:stop] |= (labels[first:stop] != UNLABELLED) & (labels[first:stop] != code)
         labels[first:stop] = code
+    outside = labels == UNLABELLED
+    if recording.labels is not None:
+        labels[outside] = earlier[recording.labels[outside]]
     labels[disputed] = UNLABELLED
 
     how = " ".join(filter(None, [placing.unit and f"in {placing.unit}", _CLOCKS[placing.clock]]))
-    note = f"labels from {Path(intervals.name).name}, {how}, cover {np.mean(labels != UNLABELLED):.0%} of it"
+    note = f"labels from {Path(intervals.name).name}, {how}, cover {np.mean(~outside & ~disputed):.0%} of it"
     if not placing.fits:
         note += f"; {1 - placing.inside:.0%} of their time lies outside it"
     if disputed.any():
         note += f"; {disputed.sum()} samples with two labels are left unlabelled"
-    return replace(recording, labels=labels, classes=tuple(intervals.classes[code] for code in used)), note
+    return replace(recording, labels=labels, classes=classes.names), note
 
 
 def _place(recording: Recording, intervals: Intervals, stream: Stream, options: ReadOptions) -> _Placing:
@@ -187,7 +193,7 @@ class _Placer:
 
     def _on_clocks(self, unit: str) -> Iterator[_Placing]:
         starts, ends = (times / _UNITS.get(unit, 1) for times in (self.intervals.starts, self.intervals.ends))
-        zeros = {"file": 0.0, "start": self.begins}
+        zeros = {"file": 0.0, "start": self.begins if self.stream.began is None else self.stream.began}
         if is_epoch(self.begins) or self.options.label_clock == "day":
             zeros["day"] = self._midnight(utc_offset(self.stream.zone, self.begins))
         for clock, zero in zeros.items():
@@ -221,6 +227,8 @@ class _Placer:
         times, rate_hz = self.stream.times, self.stream.rate_hz or 1
 
         def seconds(samples: np.ndarray) -> np.ndarray:
+            for first, stop in self.stream.filler[::-1]:
+                samples = samples - (samples - first).clip(0, stop - first)
             rows = samples.clip(0, len(times) - 1).astype(int)
             return times[rows] + (samples - rows) / rate_hz
 

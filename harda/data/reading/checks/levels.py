@@ -11,6 +11,7 @@ from harda.errors import HardaError
 
 # Readings that no body gives in g or rad/s, and how many times another domain's they must be to prove another unit.
 _BEYOND_A_BODY = {"acc": (4.0, 4.0), "linear_acc": (5.0, 5.0), "gravity": (4.0, 4.0), "gyro": (20.0, 12.0)}
+_MOVING = 0.15  # of an accelerometer's readings lies in their changes, or more
 
 
 class Levels:
@@ -18,11 +19,16 @@ class Levels:
 
     def __init__(self) -> None:
         self.levels: dict[tuple[str, str], dict[str, tuple[float, str]]] = defaultdict(dict)
+        self.moving: set[str] = set()  # the domains in which an accelerometer shows more than rest
 
     def add(self, domain: str, recording: Recording) -> None:
         assert recording.units
         sample = sample_of(recording)
-        for sensor, axes in triads(recording.channels).items():
+        sensors = triads(recording.channels)
+        felt = next((sample[:, axes] for sensor, axes in sensors.items() if sensor.kind == "acc"), None)
+        if felt is None or motion_level(felt - felt.mean(axis=2, keepdims=True)) > _MOVING * motion_level(felt):
+            self.moving.add(domain)
+        for sensor, axes in sensors.items():
             # Gravity is the same in every recording, so those can be compared one by one; motion only by domain.
             holds = gravity_unit(sample[:, axes]) if sensor.kind == "acc" else None
             level = (
@@ -35,7 +41,10 @@ class Levels:
         for (sensor, kind), levels in self.levels.items():
             if not (unstated := sorted({domain for _, domain in levels.values() if domain})):
                 continue
-            small, large = (choose(levels, key=levels.__getitem__) for choose in (min, max))
+            # Small readings of someone who only rests say nothing of their unit.
+            telling = [key for key in levels if kind in ("acc", "gravity") or key in self.moving]
+            large = max(levels, key=levels.__getitem__)
+            small = min([*telling, large], key=levels.__getitem__)
             beyond, ratio = _BEYOND_A_BODY.get(kind, (np.inf, np.inf))
             if levels[large][0] > max(beyond, ratio * levels[small][0]):
                 example = ",".join(f"{domain}:{kind}=UNIT" for domain in unstated[:2])

@@ -1,5 +1,6 @@
 """Units against physics: gravity is 1 g, the Earth's field is 25 to 65 µT, and a limb turns only so fast."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,7 @@ class UnitClaim:
     user: str = ""
     profile: str = ""
     device: str = ""  # the name of that profile
+    scales: Sequence[float] = ()  # numbers above the header, one of which may be the counts to a g
 
 
 def _windows(vectors: list[np.ndarray] | np.ndarray) -> np.ndarray:
@@ -64,6 +66,10 @@ def settle_unit(stream: Stream, sensor: Sensor, names: list[str], claim: UnitCla
     vectors = [stream.values[name] for name in names]
     unit = header or claim.user or ("" if claim.header else claim.profile)
     source = "" if header else " (as you say)" if claim.user else f" (as {claim.device} writes it)"
+    if not unit and len(names) == 3 and sensor.kind == "acc" and steady_share(vectors) > 0.5:
+        size = steady_size(vectors)
+        unit = next((f"g/{scale:g}" for scale in claim.scales if size > 20 and abs(size / scale - 1) < 0.1), "")
+        source = " (a scale above the header, which gravity bears out)"
     if not unit:
         shown = len(names) == 3 and sensor.kind == "acc" and gravity_unit(vectors)
         hint = f" (gravity suggests {shown})" if shown else ""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from harda.data.reading.checks.physics import steady_share
 from harda.data.reading.options import HIGHEST_RATE_HZ
 from harda.data.reading.stream import BLOCK, Stream
 from harda.errors import HardaError
@@ -12,6 +13,8 @@ _MOST_REPEATS = 0.2
 _TIMER_BITS = (16, 24, 31, 32)
 _BETWEEN_TAKES_SECONDS = 1.0
 _ROWS_TO_JUDGE = 2**16
+_ROWS_A_FIT = 128  # a straight line is fitted to so many, which must span several packets
+GAP_SECONDS = 0.25  # a wait or a fall of the clock up to this is jitter
 
 
 def unwrap(times: np.ndarray, period: float) -> None:
@@ -67,7 +70,7 @@ def count_samples(counts: np.ndarray) -> np.ndarray:
 
 
 def put_in_order(stream: Stream, marks: dict[str, np.ndarray] | None = None) -> None:
-    """Sort by time, drop repeats and find the rate.
+    """Sort by time, drop repeats, fit an uneven clock and find the rate.
 
     `marks` are the rows at which a new take may begin, by what shows it: a blank line, or a column that changes.
     """
@@ -87,7 +90,11 @@ def put_in_order(stream: Stream, marks: dict[str, np.ndarray] | None = None) -> 
             )
         _spread(stream, repeated)
     else:
+        repeated[rows[differing]] = False
         stream.keep(~repeated, "repeated time")
+    if not stream.rate_hz:
+        _fit_clock(stream)
+    stream.keep(np.r_[True, stream.times[1:] > stream.times[:-1]][: len(stream.times)], "repeated time")
     if len(stream.times) < 2:
         raise HardaError(f"{stream.name} has fewer than two samples, so it has no rate.")
     stream.rate_hz = stream.rate_hz or find_rate(stream.times, stream.name)
@@ -112,7 +119,7 @@ def _sort(stream: Stream) -> None:
 
 def _would_shuffle(stream: Stream, falls: np.ndarray) -> bool:
     """Whether runs of rows cover the same time with other values, so that sorting would deal them into each other."""
-    if not (stream.times[falls - 1] - stream.times[falls] > 0.25).any():
+    if not (stream.times[falls - 1] - stream.times[falls] > GAP_SECONDS).any():
         return False
     leaps = 0
     for _, rows in _pieces(np.argsort(stream.times, kind="stable")):
@@ -127,11 +134,16 @@ def _would_shuffle(stream: Stream, falls: np.ndarray) -> bool:
 def _lay_end_to_end(stream: Stream, falls: np.ndarray, marks: dict[str, np.ndarray]) -> None:
     """Takes that each count from their own zero. Something besides the clock must show where each begins."""
     times = stream.times
-    restarts = falls[times[falls - 1] - times[falls] > 0.25]
+    restarts = falls[times[falls - 1] - times[falls] > GAP_SECONDS]
     signs = {sign: np.isin(restarts, rows) for sign, rows in marks.items()}
     unmarked = restarts[~np.logical_or.reduce([np.zeros(len(restarts), bool), *signs.values()])]
     if len(unmarked):
         row = unmarked[0]
+        if abs(times[row - 1] - times[row] - 3600) < 60:
+            raise HardaError(
+                f"{stream.name}: at sample {row + 1} its clock is put back an hour, as at the end of summer time. "
+                "Name the place where it was recorded, as with --zone Europe/Berlin."
+            )
         raise HardaError(
             f"{stream.name}: at sample {row + 1} the time falls from {times[row - 1]:.3f} to {times[row]:.3f} s and "
             "goes on with other values. Save each recording in its own file, or number them in a column `trial`."
@@ -154,7 +166,9 @@ def _is_one_signal(stream: Stream, repeated: np.ndarray) -> bool:
         return False
     near, new_stamp = _roughness(stream, 1), ~repeated[1:_ROWS_TO_JUDGE]
     farther = min(_roughness(stream, lag).mean() for lag in (2, 3, 4))
-    return bool(near.mean() < 0.9 * farther and new_stamp.any() and near[new_stamp].mean() < 2 * near.mean())
+    # A device at rest gives only noise, in which no row resembles the next. But few logs have over four sensors.
+    smoothness = 1.1 if repeated.mean() > 0.8 else 0.9
+    return bool(near.mean() < smoothness * farther and new_stamp.any() and near[new_stamp].mean() < 2 * near.mean())
 
 
 def _spread(stream: Stream, repeated: np.ndarray) -> None:
@@ -162,7 +176,7 @@ def _spread(stream: Stream, repeated: np.ndarray) -> None:
     firsts = np.flatnonzero(~repeated)
     stamps, counts = stream.times[firsts], np.diff(firsts, append=len(repeated))
     waits = np.diff(stamps)
-    running = waits < max(3 * np.median(waits), 0.25)
+    running = waits < max(3 * np.median(waits), GAP_SECONDS)
     running[0] &= len(running) < 2
     usual = waits[running].sum() / counts[:-1][running].sum() if running.any() else waits[0] / counts[0]
     steps = np.r_[np.where(running, waits / counts[:-1], np.minimum(usual, waits / counts[:-1])), usual]
@@ -172,6 +186,58 @@ def _spread(stream: Stream, repeated: np.ndarray) -> None:
         stamp = np.searchsorted(firsts, rows, side="right") - 1
         piece[:] = stamps[stamp] + (rows - firsts[stamp]) * steps[stamp]
     stream.notes.append("rows that share a time stamp are spread evenly up to the next one")
+
+
+def _fit_clock(stream: Stream) -> None:
+    """Where the stamps say when rows arrived, in packets or on a radio's beat, fit them against the row's number.
+
+    Such stamps stay near a straight line, although their usual step is not its slope. With lost samples they wander.
+    """
+    times, size = stream.times, min(_ROWS_A_FIT, len(stream.times) // 3)
+    if size < 16:
+        return
+    head = times[:_ROWS_TO_JUDGE]
+    steps = np.diff(head)
+    usual, pace = np.median(steps), np.median(head[size:] - head[:-size]) / size
+    if abs(usual - pace) <= 0.1 * pace:
+        return
+    wait = np.median(steps[: len(steps) // size * size].reshape(-1, size).max(axis=1))  # between two packets
+    if wait > GAP_SECONDS:  # takes with pauses between them have a steady step, or a signal that leaps at each pause
+        near, is_wait = _roughness(stream, 1), steps > wait / 2
+        is_steady = usual > 0.002 and np.mean(np.abs(steps - usual) < 0.25 * usual) > 0.7
+        if is_steady or near[is_wait].mean() > 2 * near.mean():
+            return
+    gaps = np.flatnonzero(np.diff(times) > max(1.5 * wait, GAP_SECONDS)) + 1
+    fitted = np.concatenate([_line_through(piece, size, pace) for piece in np.split(times, gaps)])
+    earliest, latest = np.percentile(times - fitted, [2, 98])
+    if latest - earliest < 1.25 * wait and (fitted[1:] > fitted[:-1]).all():
+        times[:] = fitted + earliest  # a sample is taken before it arrives
+        stream.notes.append("its stamps come in bursts, so the clock is fitted against the row number")
+
+
+def _line_through(times: np.ndarray, size: int, pace: float) -> np.ndarray:
+    """Times on straight lines between the means of blocks of about `size` rows, and on at their `pace` beyond them."""
+    rows = np.arange(len(times))
+    if len(times) > 2 * size:
+        pace = np.polyfit(rows, times - times[0], 1)[0]
+    firsts = np.linspace(0, len(times), max(len(times) // size, 1), endpoint=False).astype(int)
+    counts, late = np.diff(firsts, append=len(times)), times - times[0] - pace * rows
+    return times[0] + pace * rows + np.interp(rows, firsts + (counts - 1) / 2, np.add.reduceat(late, firsts) / counts)
+
+
+def drop_filler(stream: Stream, names: list[str]) -> None:
+    """Leave a gap for the rows of zeros that a logger writes where this accelerometer took no samples."""
+    is_zero = np.logical_and.reduce([stream.values[name] == 0 for name in names])
+    runs = np.flatnonzero(np.diff(is_zero, prepend=False, append=False)).reshape(-1, 2)
+    runs = runs[runs[:, 1] - runs[:, 0] > 1]
+    if not len(runs) or (~is_zero).sum() < 2:
+        return
+    if steady_share([stream.values[name][~is_zero] for name in names]) > 0.8:  # without gravity, 0 is a reading
+        stream.filler, stream.began = runs, float(stream.times[0])
+        is_zero[:] = False
+        for first, stop in runs:
+            is_zero[first:stop] = True
+        stream.keep(~is_zero, "zeros in place of samples")
 
 
 def refuse_two_in_turns(stream: Stream) -> None:
@@ -189,7 +255,7 @@ def find_rate(times: np.ndarray, where: str) -> float:
     """The rate that a sensor was set to, which lost samples and pauses do not change. `times` must rise."""
     steps = np.diff(times[: 2**20])
     usual = np.median(steps)
-    running = steps[steps < max(10 * usual, 0.25)]
+    running = steps[steps < max(10 * usual, GAP_SECONDS)]
     regular = running[np.abs(running - usual) < 0.55 * usual]
     # Where samples are stamped in bursts as they arrive, no step is the usual one, and only the mean tells.
     rate_hz = float(f"{1 / (regular if regular.sum() > 0.4 * running.sum() else running).mean():.5g}")

@@ -16,6 +16,7 @@ _ANDROID_NUMBERS = {"1": "acc", "2": "mag", "4": "gyro", "9": "gravity", "10": "
 _MODELS = re.compile(r"uncalibrated|high g")  # words in a file's name that tell two sensors of one kind apart
 _NO_PLACE = re.compile(r"$|\w |([a-z]{1,2}|attr|values?|data|field|sensor|axis)$")
 _NO_SENSOR = re.compile(r"quat|orient|rot|pos|vel|angle|coord|^q$")
+_BARE = "it names no sensor"
 _AXIS_AT_THE_END = re.compile(r"(?:(.*) |(\w{1,2}))([xyz])(?: axis)?")
 
 
@@ -53,7 +54,10 @@ def find_channels(table: Table, readings: list[Column]) -> list[Channel]:
     if readings and not any(column.name for column in readings):
         return _nameless(readings, in_name)
     columns = {column.number: column for column in readings}
-    channels = _numbered_axes([_named(column, in_name) for column in readings], columns)
+    channels = [_named(column, in_name) for column in readings]
+    if len(bare := [each for each in channels if each.guess == _BARE]) == 1 and bare[0].unit:  # X (hPa)
+        channels[channels.index(bare[0])] = as_written(columns[bare[0].column])
+    channels = _numbered_axes(channels, columns)
     channels = _one_unit_a_sensor(_unknown_triads(channels, columns, in_name))
     kinds = {channel.sensor.kind for channel in channels if channel.sensor}
     if in_name and (in_name.model or in_name.kind in ("linear_acc", "gravity")) and len(kinds) == 1:
@@ -90,7 +94,7 @@ def _named(column: Column, in_name: Sensor | None) -> Channel:
     if axis:
         if in_name and (not by_unit or unit_factor(in_name.kind, column.unit)):
             return Channel(column.number, in_name, axis, column.unit)
-        guess = "its unit" if by_unit else "it names no sensor"
+        guess = "its unit" if by_unit else _BARE
         return Channel(column.number, Sensor(by_unit or "acc"), axis, column.unit, guess)
     if by_unit and (found := _AXIS_AT_THE_END.fullmatch(column.name)):  # Hx (µT), wrist x (g)
         return Channel(column.number, Sensor(by_unit, _place(found[1] or "")), found[3], column.unit, "its unit")
@@ -153,7 +157,7 @@ def _nameless(readings: list[Column], in_name: Sensor | None) -> list[Channel]:
     triads = [readings[first : first + 3] for first in range(0, len(readings), 3)]
     sensors: list[Sensor] = []
     if len(readings) == 3:
-        sensors, guess = [in_name or Sensor("acc")], "" if in_name else "it names no sensor"
+        sensors, guess = [in_name or Sensor("acc")], "" if in_name else _BARE
     elif len(readings) in (6, 9):
         kinds = [_kind_by_signal(_vectors(triad)) for triad in triads]
         guess = "only the accelerometer holds gravity"
@@ -183,7 +187,9 @@ def _vectors(columns: list[Column]) -> np.ndarray:
 def _told_apart(table: Table, channels: list[Channel]) -> list[Channel]:
     """A whole sensor that reads like an earlier one gets a number, as does any other column. A lone axis is a slip."""
     counts, seen = Counter(channel.name for channel in channels), Counter[str]()
-    for place, channel in enumerate(channels):
+    # Of one sensor in raw counts and in a unit, the one in a unit keeps the name.
+    in_counts = [each.unit in ("lsb", "counts", "raw") for each in channels]
+    for place, channel in sorted(enumerate(channels), key=lambda item: in_counts[item[0]]):
         seen[channel.name] += 1
         if (nth := seen[channel.name]) == 1:
             continue

@@ -156,11 +156,13 @@ def _ticks_a_second(values: np.ndarray, stated: str | None, hints: Hints, where:
         raise HardaError(f"{where} says {stated}, but its values, such as {ordered[0]:.6g}, are not. {remedy}.")
     if hints.rate_hz and abs((power := np.log10(step * hints.rate_hz)) - round(power)) < 0.02 and round(power) >= 0:
         return 10.0 ** round(power)  # the one that gives the stated rate
+    if hints.rate_hz and abs(step - 1) < 0.01 and not by_date:
+        return hints.rate_hz  # it counts samples
     if hints.ticks_a_second and hints.ticks_a_second / step >= LOWEST_RATE_HZ:
         return hints.ticks_a_second
     if not (unit := by_date or by_rate) or (not by_date and abs(step - 1) < 0.01):
         raise HardaError(
             f"{where} advances by {step:.3g} a row, which leaves its unit open. "
-            "Pass --time-unit, or --time-column none with --input-rate."
+            "Pass --input-rate if it counts samples, or else --time-unit."
         )
     return TICKS_A_SECOND[unit]

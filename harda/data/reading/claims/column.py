@@ -29,6 +29,7 @@ _SPELLINGS = {
     r"\bgyro(scope)? rotation\b|\b(g[iy]ros\w*|gyrom\w*)\b": "gyro",
     r"\b(ang\w* ?(vel\w*|speed|rate)|rot(ation)? ?(rate|vel\w*))\b": "gyro",
     r"\bmagnetometer magnetic field\b|\b(magnet|magneto|magnetom\w+|compass)\b": "mag",
+    r"\b(acc|gyr|mag)m\b": r"\1",
     r"\b([xyz])(acc|gyr|mag)([a-z]*)\b": r"\2\3 \1",
     r"\ba(?=\d+ ?[xyz]$|[xyz] ?\d+$)": "acc",  # ax1
     r"\bg(?=\d+ ?[xyz]$|[xyz] ?\d+$)": "gyro",

@@ -55,6 +55,13 @@ def stated_rates(table: Table, facts: str) -> list[float]:
     return []
 
 
+def stated_scales(table: Table) -> list[float]:
+    """The numbers above the header, if it speaks of a scale there."""
+    above = "\n".join(table.top.splitlines()[:-3])
+    speaks = re.search(r"\b(counts|lsb|sens(itivity)?|scale)\b", above, re.IGNORECASE)
+    return [float(number) for number in re.findall(r"[1-9]\d*(?:\.\d+)?", above)] if speaks else []
+
+
 def stated_zone(facts: str) -> str | None:
     """From a line such as `Time Zone,GMT +01` or `recording timezone=Europe/Oslo`."""
     stated = re.search(r'^\W*(?:recording )?time[ _]?zone[=:,;\t "]+([\w/:+ -]+)', facts, re.IGNORECASE | re.MULTILINE)

@@ -1,7 +1,7 @@
 """What each column is for: a clock, a counter, the label, a key that tells streams apart, a reading, or nothing."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -72,6 +72,10 @@ def find_roles(table: Table, columns: list[Column], profile: Profile, options: R
         roles.keys["domain"] = columns[domain]
     for what, column in _keys(free).items():
         roles.keys[what] = take([column])[0]
+    if not roles.clocks and not options.time_column and (key := roles.keys.get("sensor") or roles.keys.get("device")):
+        own = key.codes == key.codes[0]  # each may count from a zero of its own
+        parts = [replace(column, cells=column.cells[own], values=column.values[own]) for column in free]
+        roles.clocks = take([columns[part.number] for part in _clocks(parts, has_header, True, options.input_rate)])
     labels = take(_labels(free, has_header))
     if label is not None:
         roles.label = columns[label]

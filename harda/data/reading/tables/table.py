@@ -18,7 +18,7 @@ from harda.errors import HardaError
 _DIGITS = r"(?:(?:\d+|\d{1,3}(?:[ '\xa0\u202f]\d{3})+)(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
 _NUMBER = re.compile(rf"[-+\N{{MINUS SIGN}}]?{_DIGITS}|\({_DIGITS}\)|{_DIGITS}-", re.IGNORECASE)
 _DATE = r"(\d{1,4}([-/.]\w{1,9}[-/.]|\.? [A-Za-z]{3,9}\.? )\d{1,4}|([A-Za-z]{3,9},? ){1,2}\d\d?,? \d{4}),?[ T_]*"
-_TIME = r"\d+:\d\d?(:\d\d?)?([.,:]\d+)?(\s?[AP]M)? ?[A-Z]{0,4} ?([+-]\d\d?:?\d*)?"
+_TIME = r"\d+:\d\d?(:\d\d?)?([.,:]\d+)?(\s?[AP]M)? ?[A-Z]{0,4} ?([+-]\d\d?:?\d*( ?\[[\w/+-]+\])?)?"
 _MOMENT = re.compile(rf"({_DATE})?({_TIME})?", re.IGNORECASE)
 
 
