@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from harda.configs import dataset_preset
-from harda.data.archive import members, read_numbers
+from harda.data.archive import members
 from harda.data.recording import UNLABELLED, Part, Recording
 from harda.data.sensors import IMU_CHANNELS, IMU_UNITS
 from harda.data.store import Prepared
+from harda.data_prep.plain_numbers import read_numbers
 from harda.errors import HardaError
 
 # Codes 1 to 6, named as in activity_labels.txt. Codes 7 to 12 are transitions, which the benchmark leaves out.

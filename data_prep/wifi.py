@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from harda.configs import dataset_preset
-from harda.data.archive import Member, members, read_numbers
+from harda.data.archive import Member, members
 from harda.data.phase import cleaned_phases, phase_names
 from harda.data.recording import UNLABELLED, Part, Recording, Split, natural_order
 from harda.data.splits import TRAIN_SHARE
 from harda.data.store import Prepared
+from harda.data_prep.plain_numbers import read_numbers
 from harda.errors import HardaError
 
 CLASSES = ("bed", "fall", "walk", "pickup", "run", "sitdown", "standup")

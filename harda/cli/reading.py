@@ -29,6 +29,7 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     ),
     "label_offset": (float, "Seconds to add to the intervals' times."),
     "chip": (str, "Of a Nexmon capture: 4339, 43455c0, 4358 or 4366c0."),
+    "as_in": (str, "0.2 reads devices' files as that harda did, and is the default for its models; or latest."),
 }
 
 

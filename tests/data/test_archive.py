@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harda import HardaError
-from harda.data.archive import members
+from harda.data.archive import File, members
 
 
 def read_all(path):
@@ -34,3 +34,13 @@ def test_a_zip_that_cannot_be_read_says_why(field, value, message):
         setattr(archive.getinfo("a.txt"), field, value)
     with pytest.raises(HardaError, match=message):
         read_all("set.zip")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
+def test_a_zips_names_with_no_flag_keep_their_letters(encoding):
+    written = "vélo".encode(encoding)
+    with zipfile.ZipFile("set.zip", "w") as archive:
+        archive.writestr(f"{'_' * len(written)}.txt", "1 2")
+    Path("set.zip").write_bytes(Path("set.zip").read_bytes().replace(b"_" * len(written), written))
+    (file,) = File(Path("set.zip")).children()
+    assert (file.stem, file.head(9)) == ("vélo", b"1 2")

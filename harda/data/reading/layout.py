@@ -19,7 +19,7 @@ from harda.data.reading.intervals import (
 )
 from harda.data.reading.options import ReadOptions
 from harda.data.reading.sensor_file import SensorFile, has_main_sensor
-from harda.data.reading.tables import SUFFIXES, File, NoTable, Table, open_tables
+from harda.data.reading.tables import SUFFIXES, File, NoTable, Table, Unread, kind_of, open_tables
 from harda.data.recording import natural_order
 from harda.data.sensors import find_sensor, words
 from harda.errors import HardaError
@@ -114,7 +114,7 @@ def _survey(file: File, options: ReadOptions, skipped: list[str], depth: int) ->
         elif child.is_folder:
             folder.folders.append(_survey(child, options, skipped, depth + 1))
         elif child.suffix not in (*SUFFIXES, *_CAPTURES, ".eaf", ".json"):
-            skipped.append(f"{child} (no sensor file)")
+            skipped.append(f"{child} ({_what_else(child)})")
         elif not child.size:
             skipped.append(f"{child} (empty)")
         else:
@@ -122,12 +122,19 @@ def _survey(file: File, options: ReadOptions, skipped: list[str], depth: int) ->
     return folder
 
 
+def _what_else(file: File) -> str:
+    with suppress(HardaError, OSError):
+        if file.size and isinstance(kind := kind_of(file), Unread):
+            return str(kind)
+    return "no sensor file"
+
+
 def _add_file(folder: _Folder, file: File, options: ReadOptions, skipped: list[str]) -> None:
     is_named_labels = bool({"label", "labels"} & set(words(file.stem)[-1:]))
     try:
         if is_label_document(file):
             folder.label_files.append(file)
-        elif file.suffix == ".json" or (file.archive and file.suffix in _CAPTURES):
+        elif (file.suffix == ".json" and not kind_of(file)) or (file.archive and file.suffix in _CAPTURES):
             skipped.append(f"{file} (no table)")
         elif not file.archive and is_capture(file.path):
             folder.parts.append(file.path)

@@ -12,7 +12,6 @@ from harda.data.zones import zone_name
 from harda.errors import HardaError
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 1, 5000
-MOST_BYTES = 16 * 2**30  # of one file, unpacked
 MOST_COLUMNS = 2000
 MOST_CLASSES = 1000
 MOST_STREAMS = 1000  # people times devices times sensors, in one table
@@ -44,6 +43,7 @@ class ReadOptions(Strict):
     label_clock: Literal["file", "start", "day"] | None = None  # what the intervals' times count from
     label_offset: float = 0.0  # seconds added to the intervals' times
     chip: Literal["4339", "43455c0", "4358", "4366c0"] | None = None  # of a Nexmon capture
+    as_in: Literal["0.2", "latest"] = "latest"  # read devices' files as that harda did, for the models that it made
     phase: bool = False  # of a WiFi capture: also give each subcarrier's cleaned phase
 
     @field_validator("delimiter", mode="before")

@@ -231,6 +231,7 @@ class SensorFile:
         for channel in channels:
             if channel.sensor:
                 sensors[channel.sensor, channel.unit].append(channel.name)
+        negated = () if profile.negated_since_0_2 and options.as_in == "0.2" else profile.negated
         corrected: dict[str, str] = {}  # a profile that is wrong about gravity is as wrong about what lacks it
         for (sensor, in_header), names in sorted(sensors.items(), key=lambda item: item[0][0].kind == "linear_acc"):
             kind, known = sensor.kind, UNITS[sensor.kind]
@@ -242,7 +243,7 @@ class SensorFile:
             unit = settle_unit(stream, sensor, names, claim)
             if expected and not in_header and known is UNITS["acc"]:
                 corrected[expected] = unit
-            factor, sign = unit_factor(kind, unit), -1 if kind in profile.negated else 1
+            factor, sign = unit_factor(kind, unit), -1 if kind in negated else 1
             for name in names:
                 stream.values[name] *= np.float32(sign * (factor or 1))
                 stream.units[name] = next(iter(known)) if factor else unit

@@ -115,12 +115,12 @@ def test_an_atheros_log_gives_each_antennas_first_stream(order, mark, tones, fir
     assert (np.diff(packets.times), packets.dropped) == (pytest.approx([0.02]), {"no channel state": 1, "cut off": 1})
 
 
-def picoscenes(number, packed, device=0x9300, tones=56, version=2):
+def picoscenes(number, packed, device=0x9300, tones=56, version=2, order=0b100100):
     def segment(name, version, body):
         rest = bytes([len(name) + 1]) + name + b"\0" + struct.pack("<H", version) + body
         return struct.pack("<I", len(rest)) + rest
 
-    head = struct.pack("<HbH20xHBB4xI", device, 1, 20, tones, 2, 3, len(packed))
+    head = struct.pack("<HbH20xHBBxB2xI", device, 1, 20, tones, 2, 3, order, len(packed))
     basic = segment(b"RxSBasic", 1, struct.pack("<HQ", device, 10_000 * number) + bytes(20))
     rest = struct.pack("<IHB", 0x20150315, 1, 2) + basic + segment(b"CSI", version, head + packed) + bytes(40)
     return struct.pack("<I", len(rest)) + rest
@@ -201,3 +201,54 @@ def test_the_real_picoscenes_capture_equals_csireads_decoding(real_data):
     (theirs := pytest.importorskip("csiread").Picoscenes(str(path), {"CSI": (56, 3, 1)}, if_report=False)).read()
     expected = theirs.raw["CSI"]["CSI"][..., 0].swapaxes(1, 2).reshape(1000, 168)
     np.testing.assert_array_equal(read_packets(path).csi, expected)
+
+
+def test_intel_packets_of_the_rarer_width_are_left_out():
+    wide = bytearray(intel_of(1))
+    wide[22] = 0x08  # the high byte of its rate
+    Path("log.dat").write_bytes(intel_of(0) + wide + intel_of(2))
+    packets = read_packets("log.dat")
+    assert (packets.times.tolist(), packets.dropped) == ([0, 0.02], {"another width": 1})
+
+
+@pytest.mark.parametrize(("as_in", "levels"), [("latest", [20, 30, 10]), ("0.2", [10, 20, 30])])
+def test_picoscenes_gives_each_chain_to_its_antenna(as_in, levels):
+    frames = (picoscenes(number, intel_of(0, senders=2)[23:], 0x5300, 30, order=0b010010) for number in range(9))
+    Path("a.csi").write_bytes(b"".join(frames))
+    assert 10 ** (read_recording("a.csi", as_in=as_in).signal[0, ::30] / 20) == pytest.approx(levels, rel=1e-4)
+
+
+def nexmon_at_80_mhz(*bands):
+    """Each frame has the amplitude 1,000 + k at the subcarriers k of its band, and noise elsewhere."""
+    carriers, records = np.fft.fftfreq(256, 1 / 256), b""
+    for row, (low, high) in enumerate(bands):
+        levels = np.where((low <= carriers) & (carriers < high), 1000 + carriers, 20)
+        packet = bytes(42) + b"\x11\x11" + bytes(16) + np.c_[levels, 0 * levels].astype("<i2").tobytes()
+        records += struct.pack("<4I", 100, 10_000 * row, len(packet), len(packet)) + packet
+    Path("room.pcap").write_bytes(b"\xd4\xc3\xb2\xa1" + bytes(20) + records)
+    return "room.pcap"
+
+
+@pytest.mark.parametrize(
+    ("usual", "rare", "carriers"),
+    [
+        ((-128, 128), (-64, 0), np.r_[-122:-1, 2:123]),
+        ((0, 128), (64, 128), 64 + np.r_[-58:-1, 2:59]),
+        ((-64, 0), (-128, 128), -32 + np.r_[-26:0, 1:27]),
+    ],
+)
+def test_nexmon_gives_only_the_band_that_most_frames_fill(usual, rare, carriers):
+    packets = read_packets(nexmon_at_80_mhz(usual, rare, usual), "43455c0")
+    np.testing.assert_array_equal(packets.csi, [1000 + carriers] * 2)
+    assert packets.dropped == {"another width": 1}
+    assert len(read_recording("room.pcap", chip="43455c0", as_in="0.2").channels) == 242
+
+
+def test_a_c6s_rows_are_read_under_the_older_chips_header():
+    radio = "sig_mode mcs bandwidth smoothing not_sounding aggregation stbc fec_coding sgi noise_floor ampdu_cnt"
+    header = f"type id mac rssi rate {radio} channel secondary_channel local_timestamp ant sig_len rx_state len"
+    data = ",".join(f"0,{99 + carrier if 1 <= abs(carrier) <= 26 else 0}" for carrier in range(-32, 32))
+    rows = [f'CSI_DATA,{n},02:00,-40,11,-96,32,4,11,{10_000 * n},47,0,128,0,"[{data}]"' for n in range(3)]
+    Path("a.csv").write_text("\n".join([",".join([*header.split(), "first_word", "data"]), *rows]))
+    packets = read_packets("a.csv")
+    assert (packets.times.tolist(), abs(packets.csi[0, 0])) == ([0, 0.01, 0.02], 99 - 26)

@@ -1,6 +1,8 @@
 """The same table in each kind of file, devices' own files, and the limits on them."""
 
 import gzip
+import json
+import lzma
 import shutil
 import struct
 import sys
@@ -11,6 +13,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 
 from harda import HardaError, read_recording
 from harda.data.reading.tables import text, wearables
@@ -164,3 +167,55 @@ def test_each_limit_is_named(wearer, csv):
     with Path("labels.json").open("wb") as file:
         file.truncate(2**24 + 1)
     refused("over the limit of 16 MiB", csv, labels="labels.json")
+
+
+@pytest.mark.parametrize("name", ["ходьба", "çay", "歩く", "é"])
+def test_a_few_letters_of_utf_8_are_not_taken_for_cp1252(wearer, csv, name):
+    labels = wearer.save("labels.csv", "start,end,label", f"0,5,{name}")
+    assert read_recording(csv, labels=labels).classes == (name,)
+
+
+def test_a_file_is_known_by_its_bytes_and_not_by_its_name(wearer, csv):
+    from week_size import write_cwa
+
+    Path("packed.csv").write_bytes(gzip.compress(csv.read_bytes()))
+    shutil.copy(csv, "text.xls")
+    frame = pd.read_csv(csv)
+    workbook("book.csv", Data=[list(frame), *frame.itertuples(index=False)])
+    write_cwa(Path("axivity.dat"), 640, 100, lambda times: wearer.truth("acc", times))
+    for name in ("packed.csv", "text.xls", "book.csv"):
+        wearer.check(read_recording(name), acc="acc")
+    assert read_recording("axivity.dat").reports[0].rows_used > 500
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda file: scipy.io.savemat(file, {"x": np.ones(9)}), "a MATLAB file.*writematrix"),
+        (lambda file: np.save(file, np.ones(9)), "a NumPy file.*savetxt"),
+        (lambda file: np.savez(file, x=np.ones(9)), "a NumPy file"),
+        (lambda file: pd.DataFrame({"x": [1]}).to_pickle(file), "a Python pickle"),
+        (lambda file: file.write(lzma.compress(b"1,2\n")), "an archive.*unpack it"),
+        (lambda file: file.write(bytes(range(256)) * 9), "no text"),
+    ],
+)
+def test_a_binary_file_that_is_not_read_is_named_with_its_remedy(write, message):
+    with Path("a.csv").open("wb") as file:
+        write(file)
+    with pytest.raises(HardaError, match=rf"a\.csv is {message}"):
+        read_recording("a.csv")
+
+
+def test_edge_impulses_json_is_read_alone_and_in_a_folder(wearer):
+    sensors = [{"name": f"acc{axis}", "units": "m/s2"} for axis in "XYZ"]
+    payload = {"interval_ms": 16, "sensors": sensors}
+    payload["values"] = (9.80665 * wearer.truth("acc", 0.016 * np.arange(375))).tolist()
+    wearer.save("walk/walk.1a2b.json", json.dumps({"protected": {"ver": "v1"}, "payload": payload}))
+    for path in ("walk/walk.1a2b.json", "walk"):
+        wearer.check(read_recording(path), 62.5, acc="acc")
+    wearer.save("b.json", json.dumps({"payload": payload | {"sensors": sensors[:2]}}))
+    with pytest.raises(HardaError, match="names 2 sensors, but has 3"):
+        read_recording("b.json")
+    wearer.save("c.json", json.dumps({"payload": payload})[:-99])
+    with pytest.raises(HardaError, match=r"c\.json is damaged"):
+        read_recording("c.json")

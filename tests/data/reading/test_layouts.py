@@ -148,7 +148,7 @@ LAYOUTS = {
         "a.csv",
         f"loggingTime(txt),accelerometerTimestamp_sinceReboot(s),{xyz('accelerometerAcceleration{}(G)')},"
         f"gyroTimestamp_sinceReboot(s),{xyz('gyroRotation{}(rad/s)')},activity(txt),batteryLevel(R)",
-        "{arrived:%F %T.%f} -0400,90{s:05.2f},{g},90{s:05.2f},{rad},walking,0.9",
+        "{arrived:%F %T.%f} -0400,90{s:05.2f},{upside_down},90{s:05.2f},{rad},walking,0.9",
         IMU,
     ),
     "WISDM": ("raw.txt", "", "33,Jogging,{boot_ns},{ms2};", {"acc": ("acc", G)}),

@@ -12,22 +12,26 @@ from harda.data.reading.captures import atheros, esp32, intel, nexmon, picoscene
 from harda.data.reading.captures.packets import Packets
 from harda.data.reading.options import ReadOptions
 from harda.data.reading.stream import Stream
+from harda.data.reading.tables import File, kind_of
 from harda.errors import HardaError
 
 __all__ = ["Packets", "is_capture", "read_capture", "read_packets", "with_their_phases"]
 
 MOST_BYTES = 2**30
 _HEAD_BYTES = 2**15  # a chip prints some pages before its first packet
+_PCAP_SUFFIXES = (".pcap", ".pcapng")
 _PACKETS_A_BLOCK = 2**14
 
 
 def is_capture(path: Path) -> bool:
+    """The logs of Intel's and Atheros' tools have no mark, so they are any .dat or .csi of no other known kind."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     suffix = path.suffix.lower()
+    if nexmon.begins(head) or picoscenes.begins(head) or suffix in _PCAP_SUFFIXES:
+        return True
     has_zeros = b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff"))  # as UTF-16 text begins
-    is_binary = suffix in (".pcap", ".pcapng") or (suffix in (".dat", ".csi") and has_zeros)
-    return is_binary or _is_serial_log(head)
+    return ((suffix in (".dat", ".csi") and has_zeros) or _is_serial_log(head)) and not kind_of(File(path))
 
 
 def _is_serial_log(head: bytes) -> bool:
@@ -49,9 +53,9 @@ def _decode(path: Path, options: ReadOptions) -> Packets:
         raise HardaError(f"{path} is over the limit of {MOST_BYTES >> 30} GiB a capture. Split it into several.")
     name, content = str(path), path.read_bytes()
     if picoscenes.begins(content):
-        return picoscenes.decode(name, content)
-    if path.suffix.lower() in (".pcap", ".pcapng"):
-        return nexmon.decode(name, content, options.chip)
+        return picoscenes.decode(name, content, sorts_antennas=options.as_in == "latest")
+    if nexmon.begins(content) or path.suffix.lower() in _PCAP_SUFFIXES:
+        return nexmon.decode(name, content, options.chip, finds_width=options.as_in == "latest")
     if _is_serial_log(content[:_HEAD_BYTES]):
         return esp32.decode(name, (line.decode("ascii", "ignore") for line in _as_ascii(content).splitlines()))
     return atheros.decode(name, content) if atheros.begins(content) else intel.decode(name, content)

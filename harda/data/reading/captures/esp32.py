@@ -25,18 +25,10 @@ from harda.errors import HardaError
 _RADIO = "mac rssi rate sig_mode mcs bandwidth smoothing not_sounding aggregation stbc fec_coding sgi noise_floor "
 _RADIO += "ampdu_cnt channel secondary_channel local_timestamp ant sig_len rx_state"
 _NEWER_RADIO = "mac rssi rate noise_floor fft_gain agc_gain channel local_timestamp sig_len rx_state"
+_NEWER_HEADER = f"type seq {_NEWER_RADIO} len first_word".split()
 # A chip prints its header once, often before anyone listens. These are the tools' own, by their number of cells.
-_HEADERS = {
-    len(names): names
-    for names in map(
-        str.split,
-        (
-            f"type role {_RADIO} real_time_set real_timestamp len",
-            f"type id {_RADIO} len first_word",
-            f"type seq {_NEWER_RADIO} len first_word",
-        ),
-    )
-}
+_OLDER_HEADERS = f"type role {_RADIO} real_time_set real_timestamp len", f"type id {_RADIO} len first_word"
+_HEADERS = {len(names): names for names in (*map(str.split, _OLDER_HEADERS), _NEWER_HEADER)}
 _VALUES, _COLOUR = re.compile(r"\[([-\d ,]*)\]"), re.compile("\x1b\\[[\\d;]*m")
 _LEGACY_VALUES = 128  # the first training field, which every packet of an older chip has
 _WHOLE_BUFFERS = (256, 376, 380, 384, 612)  # ESP32-CSI-Tool states these lengths, and prints only that field
@@ -149,6 +141,8 @@ def _rows(name: str, lines: Iterable[str], dropped: Counter[str]) -> Iterator[_R
         elif (found := _VALUES.search(line)) or "csi_data" in line:
             cells = _cells(_VALUES.sub("", line), delimiter)
             names = header or _HEADERS.get(len(cells) - 1)
+            if len(cells) - 1 == len(_NEWER_HEADER) and header and len(header) - 1 in _HEADERS:
+                names = _NEWER_HEADER  # esp-csi's script heads every file with the older chips' names
             if row := found and _row(dict(zip(names or (), cells, strict=False)), found[1]):
                 any_row = True
                 yield row

@@ -8,9 +8,9 @@ import numpy as np
 
 from harda.data.reading.captures.packets import (
     Packets,
+    commonest,
     csiread,
     gathered,
-    nothing_in,
     refuse_lost_rest,
     seconds_of,
     signed_bits,
@@ -21,23 +21,25 @@ SUBCARRIERS = [f"subcarrier{group}" for group in range(1, 31)]  # the card repor
 _CSI_CODE = 0xBB
 # Code, microseconds, receivers, senders, three signal strengths, noise, gain, the antennas' order, bytes of values.
 _HEADER = struct.Struct("<BI4xBB3BbBBH2x")
-_ORDER_BYTE, _IN_ORDER = 16, 0b100100
+_ORDER_BYTE, IN_ORDER = 16, 0b100100
+_RATE, _40_MHZ = slice(19, 21), 0x800  # at that width, the 30 groups are other subcarriers
 _NO_NOISE_GIVEN, _USUAL_NOISE_DBM = -127, -92
 _POWER_SPLIT = {1: 1.0, 2: 2.0, 3: 10**0.45}  # between the senders; the card takes a third for 4.5 dB
 
 
 def decode(name: str, content: bytes) -> Packets:
     dropped: Counter[str] = Counter()
-    records = list(_records(name, content, dropped))
-    if not records:
-        raise nothing_in(name)
+    heard = list(_records(name, content, dropped))
+    widths = [int.from_bytes(record[_RATE], "little") & _40_MHZ for record in heard]
+    width = commonest(name, widths)
+    records = [record for record, own in zip(heard, widths, strict=True) if own == width]
+    dropped["another width"] = len(heard) - len(records)
     decoder = csiread().Intel(None, nrxnum=3, ntxnum=3, if_report=False)
     csi, microseconds = np.empty((len(records), 3, len(SUBCARRIERS)), np.complex64), []
     for row, record in enumerate(records):
         _, stamp, receivers, senders, *strengths, noise, gain, order, _ = _HEADER.unpack_from(record)
-        antennas = {order >> 2 * chain & 3 for chain in range(receivers)}
-        if len(antennas) < receivers or 3 in antennas:  # no order at all: the tool then leaves them as they are
-            record = record[:_ORDER_BYTE] + bytes([_IN_ORDER]) + record[_ORDER_BYTE + 1 :]
+        if not _antennas(order, receivers):
+            record = record[:_ORDER_BYTE] + bytes([IN_ORDER]) + record[_ORDER_BYTE + 1 :]
         decoder.pmsg(record)
         values = decoder.csi[0]
         csi[row] = values[:, :, 0].T * _scale(values, receivers, senders, strengths, noise, gain)
@@ -47,18 +49,27 @@ def decode(name: str, content: bytes) -> Packets:
     return gathered(name, "an Intel 5300 log", seconds_of(microseconds), csi, SUBCARRIERS, dropped)
 
 
-def unpack(blocks: Sequence[bytes], antennas: Sequence[tuple[int, int]]) -> np.ndarray:
+def _antennas(order: int, receivers: int) -> list[int] | None:
+    """The antenna of each receive chain. None where that is no order at all: the tool then leaves them as they are."""
+    antennas = [order >> 2 * chain & 3 for chain in range(receivers)]
+    return antennas if len(set(antennas) - {3}) == receivers else None
+
+
+def unpack(blocks: Sequence[bytes], antennas: Sequence[tuple[int, int]], orders: Sequence[int]) -> np.ndarray:
     """The first stream of values that come without a record's header, unscaled: (packets, 3, subcarriers).
 
-    Each subcarrier has three idle bits, and then for each receiving antenna each stream: a byte real, a byte imaginary.
+    Each subcarrier has three idle bits, and then for each receive chain each stream: a byte real, a byte imaginary.
+    A packet's order has two bits for each chain, which name its antenna.
     """
     csi, groups = np.zeros((len(blocks), 3, len(SUBCARRIERS)), np.complex64), np.arange(len(SUBCARRIERS))
-    for receivers, senders in set(antennas):
-        rows = [row for row, own in enumerate(antennas) if own == (receivers, senders)]
+    kinds = list(zip(antennas, orders, strict=True))
+    for (receivers, senders), order in set(kinds):
+        rows = [row for row, own in enumerate(kinds) if own == ((receivers, senders), order)]
+        places = np.ix_(rows, _antennas(order, receivers) or list(range(receivers)))
         packed = stacked([blocks[row] for row in rows], 60 * receivers * senders + 12)
         firsts = 3 + groups * (3 + 16 * receivers * senders) + 16 * senders * np.arange(receivers)[:, None]
-        csi.real[rows, :receivers] = signed_bits(packed, firsts, 8)
-        csi.imag[rows, :receivers] = signed_bits(packed, firsts + 8, 8)
+        csi.real[places] = signed_bits(packed, firsts, 8)
+        csi.imag[places] = signed_bits(packed, firsts + 8, 8)
     return csi
 
 

@@ -26,9 +26,15 @@ _PCAP = {
 _HEADER_BYTES = 60  # Ethernet, IP, UDP and Nexmon's own
 _MAGIC, _SENDER, _CORE_AND_STREAM, _CHANNEL = slice(42, 44), slice(46, 52), slice(54, 56), slice(56, 58)
 _SUBCARRIERS = {64: carrying(1, 26), 128: carrying(2, 58), 256: carrying(2, 122)}  # by the size of the transform
+_NARROWEST = 64  # the size of the transform at 20 MHz
+_EMPTY = 0.15  # of the amplitude in a frame's strongest 20 MHz
 
 
-def decode(name: str, content: bytes, chip: str | None) -> Packets:
+def begins(content: bytes) -> bool:
+    return content[:4] in _PCAP
+
+
+def decode(name: str, content: bytes, chip: str | None, finds_width: bool) -> Packets:
     if content[:4] not in _PCAP:
         raise HardaError(f"{name} is no pcap file. Convert a pcapng file with: editcap -F pcap")
     if not chip:
@@ -55,11 +61,36 @@ def decode(name: str, content: bytes, chip: str | None) -> Packets:
     ]
     kind = commonest(name, kinds)
     chosen, size = [packet for packet, own in zip(packets, kinds, strict=True) if own == kind], kind[0]
-    decoder, carriers = csiread().Nexmon(None, chip, size * 20 // 64, if_report=False), _SUBCARRIERS[size]
-    csi = np.empty((len(chosen), len(carriers)), np.complex64)
+    decoder = csiread().Nexmon(None, chip, size * 20 // _NARROWEST, if_report=False)
+    csi = np.empty((len(chosen), size), np.complex64)
     for row, (_, data) in enumerate(chosen):
         decoder.pmsg(b"\x11" * 4 + data[_SENDER.start :])  # newer firmware puts other facts in half the magic number
-        csi[row] = decoder.csi[0, carriers]  # a negative subcarrier counts from the transform's end, as an index does
+        csi[row] = decoder.csi[0]
+    bands = [_band(frame) if finds_width else (0, size) for frame in csi]
+    centre, width = band = commonest(name, bands)
+    rows, carriers = np.flatnonzero([own == band for own in bands]), _SUBCARRIERS[width]
     dropped = Counter({"another sender, core or stream, or cut off": len(packets) - len(chosen)})
-    times = np.array([seconds for seconds, _ in chosen])
-    return gathered(name, f"a Nexmon capture of a {chip}", times, csi, signed_names(carriers), dropped)
+    dropped["another width"] = len(chosen) - len(rows)
+    card = f"a Nexmon capture of a {chip}"
+    if width < size:
+        card += f", whose frames fill {width * 20 // _NARROWEST} MHz of {size * 20 // _NARROWEST}"
+    times = np.array([seconds for seconds, _ in chosen])[rows]
+    # A negative subcarrier counts from the transform's end, as an index does.
+    return gathered(name, card, times, csi[np.ix_(rows, centre + carriers)], signed_names(carriers), dropped)
+
+
+def _band(frame: np.ndarray) -> tuple[int, int]:
+    """The centre and the size of the part of the transform that a frame fills.
+
+    A narrow frame in a wide channel comes at full size, with only noise in the rest, and nothing else says so.
+    """
+    size = len(frame)
+    if size == _NARROWEST:
+        return 0, size
+    amplitudes = np.sort(np.abs(np.roll(frame, size // 2)).reshape(-1, _NARROWEST))
+    medians = amplitudes[:, _NARROWEST // 2]
+    filled = np.flatnonzero(medians > _EMPTY * medians.max()).tolist()
+    if filled not in ([0], [1], [2], [3], [0, 1], [2, 3]):
+        return 0, size
+    width = _NARROWEST * len(filled)
+    return _NARROWEST * filled[0] + (width - size) // 2, width

@@ -19,12 +19,12 @@ from harda.data.reading.captures.packets import (
 _MAGIC = 0x20150315
 _FRAME = struct.Struct("<IIHB")  # the length of the rest, the magic number, the version, the number of segments
 _SEGMENT = struct.Struct("<IB")  # the length of the rest, and of the name. Then come the name, a version and the body
-# The head of the CSI segment, by its version: device, subcarriers, receiving antennas, and the bytes of values.
+# The head of the CSI segment, by its version: device, width, subcarriers, receive chains, their order, bytes of values.
 _CSI = {
-    1: struct.Struct("<H23xHxB2xI"),
-    2: struct.Struct("<H23xHxB4xI"),
-    3: struct.Struct("<H23xHxB6xI"),
-    4: struct.Struct("<H24xHxB6xI"),
+    1: struct.Struct("<HxH20xHxBxBI"),
+    2: struct.Struct("<HxH20xHxBxB2xI"),
+    3: struct.Struct("<HxH20xHxB3xB2xI"),
+    4: struct.Struct("<H2xH20xHxB3xB2xI"),
 }
 _QCA9300, _IWL5300 = 0x9300, 0x5300
 _CARDS = {_QCA9300: "a QCA9300", _IWL5300: "an Intel 5300"}
@@ -35,8 +35,9 @@ _DAMAGED = "damaged, or without channel state"
 @dataclass(frozen=True)
 class _Frame:
     microseconds: int
-    kind: tuple[int, int, bytes]  # device, subcarriers and sender
+    kind: tuple[int, int, int, bytes]  # device, subcarriers, width and sender
     antennas: tuple[int, int]  # receiving, and streams
+    order: int  # of an Intel 5300's antennas
     values: bytes
 
 
@@ -44,18 +45,19 @@ def begins(content: bytes) -> bool:
     return content[4:8] == _MAGIC.to_bytes(4, "little")
 
 
-def decode(name: str, content: bytes) -> Packets:
+def decode(name: str, content: bytes, sorts_antennas: bool) -> Packets:
     dropped: Counter[str] = Counter()
     frames = list(_frames(name, content, dropped))
     if not frames:
         raise nothing_in(name, f"Its frames are {dropped.most_common(1)[0][0]}.")
     kind = commonest(name, [frame.kind for frame in frames])
-    chosen, (device, tones, _) = [frame for frame in frames if frame.kind == kind], kind
+    chosen, (device, tones, *_) = [frame for frame in frames if frame.kind == kind], kind
     dropped["another sender or width"] = len(frames) - len(chosen)
     blocks, antennas = [frame.values for frame in chosen], [frame.antennas for frame in chosen]
     times, card = seconds_of([frame.microseconds for frame in chosen]), f"a PicoScenes capture of {_CARDS[device]}"
     if device == _IWL5300:
-        return gathered(name, card, times, intel.unpack(blocks, antennas), intel.SUBCARRIERS, dropped)
+        orders = [frame.order if sorts_antennas else intel.IN_ORDER for frame in chosen]
+        return gathered(name, card, times, intel.unpack(blocks, antennas, orders), intel.SUBCARRIERS, dropped)
     csi, names = atheros.unpack(blocks, antennas, tones), signed_names(atheros.SUBCARRIERS[tones])
     return gathered(name, card, times, csi, names, dropped, shares_phase=True)
 
@@ -93,7 +95,7 @@ def _frame(body: bytes, count: int) -> _Frame | str:
     version, segment = segments[b"CSI"]
     if version not in _CSI:
         return f"of CSI version {version}, which harda does not read"
-    device, tones, receivers, size = _CSI[version].unpack_from(segment)
+    device, width, tones, receivers, order, size = _CSI[version].unpack_from(segment)
     if device not in _CARDS:
         return f"of the device {device:#x}, where harda reads {' and '.join(_CARDS.values())}"
     values = segment[_CSI[version].size :][:size]
@@ -103,4 +105,4 @@ def _frame(body: bytes, count: int) -> _Frame | str:
     streams = 8 * size // (20 * tones * receivers) if device == _QCA9300 else (size - 12) // (60 * receivers)
     if len(values) < size or not 0 < streams <= 3:
         return _DAMAGED
-    return _Frame(microseconds, (device, tones, body[offset:][_SENDER]), (receivers, streams), values)
+    return _Frame(microseconds, (device, tones, width, body[offset:][_SENDER]), (receivers, streams), order, values)

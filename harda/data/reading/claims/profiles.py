@@ -19,6 +19,7 @@ class Profile(Strict):
     unused: str = "(?!)"  # a pattern for the words of columns that play no part
     units: dict[str, str] = {}  # noqa: RUF012 (by kind of sensor)
     negated: tuple[str, ...] = ()  # the kinds of sensor whose signs are the other way round
+    negated_since_0_2: bool = False  # harda 0.2 kept them as they are, and its models expect that
     ticks_a_second: float | None = None  # of its time column
     rate_hz: float | None = None  # for a table with no time column
     start: str | None = None  # likewise: a pattern with the group `date`, and perhaps `time`

@@ -14,8 +14,8 @@ from typing import TextIO
 import pandas as pd
 import python_calamine
 
-from harda.data.reading.options import MOST_BYTES, ReadOptions
-from harda.data.reading.tables.files import File
+from harda.data.archive import MOST_BYTES, File
+from harda.data.reading.options import ReadOptions
 from harda.data.reading.tables.table import Block, NoTable, Table, library, refuse_wide
 from harda.data.reading.tables.text import text_table
 from harda.errors import HardaError

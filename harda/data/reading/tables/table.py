@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from harda.data.archive import File
 from harda.data.reading.options import MOST_COLUMNS
-from harda.data.reading.tables.files import File
 from harda.errors import HardaError
 
 _DIGITS = r"(?:(?:\d+|\d{1,3}(?:[ '\xa0\u202f]\d{3})+)(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"

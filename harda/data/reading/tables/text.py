@@ -13,8 +13,8 @@ from typing import TextIO
 import numpy as np
 import pandas as pd
 
-from harda.data.reading.options import MOST_BYTES, MOST_COLUMNS, ReadOptions
-from harda.data.reading.tables.files import File
+from harda.data.archive import MOST_BYTES, File
+from harda.data.reading.options import MOST_COLUMNS, ReadOptions
 from harda.data.reading.tables.header import find_header, split_cells
 from harda.data.reading.tables.table import Block, Table, is_number, is_value, refuse_wide
 from harda.errors import HardaError

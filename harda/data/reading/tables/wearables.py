@@ -1,11 +1,9 @@
-"""The files that research wearables write: Axivity .cwa, GENEActiv .bin and ActiGraph .gt3x, through actfast."""
+"""The files that research wearables write: Axivity's .cwa and GENEActiv's .bin, through actfast."""
 
-import io
 import re
 import tempfile
-import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -13,8 +11,8 @@ import actfast
 import numpy as np
 import pandas as pd
 
+from harda.data.archive import File
 from harda.data.reading.options import ReadOptions
-from harda.data.reading.tables.files import File
 from harda.data.reading.tables.table import Block, NoTable, Table
 from harda.data.zones import local_offset, zone_name
 from harda.errors import HardaError
@@ -27,20 +25,31 @@ _ROWS_A_BLOCK = 2**20
 _LONGEST_PAGE = 500  # in samples
 
 
-def wearable_table(file: File, options: ReadOptions) -> Table:
-    first = next(_decoded(file, Counter()), None)
+Pieces = Callable[[IO[bytes]], Iterator[bytes]]  # each is a whole file of its kind: the header, and some of the pages
+
+
+def axivity_table(file: File, options: ReadOptions) -> Table:
+    return _table(file, options, ".cwa", _sectors, zone=None)
+
+
+def geneactiv_table(file: File, options: ReadOptions) -> Table:
+    stated = re.search(rb"^Time Zone:([ -~]*)", file.head(_FIRST_PIECE), re.MULTILINE)
+    return _table(file, options, ".bin", _pages, zone_name(stated[1].decode()) if stated else None)
+
+
+def _table(file: File, options: ReadOptions, suffix: str, pieces: Pieces, zone: str | None) -> Table:
+    first = next(_decoded(file, pieces, Counter()), None)
     if first is None:
         raise NoTable(f"{file} holds no samples.")
     sensors = [sensor for sensor in _SENSORS if sensor in first]
     names = ["time (s)", *(_SENSORS[sensor].format(axis) for sensor in sensors for axis in "xyz")]
-    zone = _stated_zone(file)
     # The clock was set to local time once, and does not change with the zone's.
     offset = local_offset(zone or options.zone, first["datetime"][0] / 1e9)
 
     def blocks(_: Sequence[int]) -> Iterator[Block]:
         damage = Counter[str]()
         held = np.empty(0, np.int64), np.empty((0, len(names) - 1), np.float32)
-        for piece in _decoded(file, damage):
+        for piece in _decoded(file, pieces, damage):
             stamps = np.concatenate([held[0], piece["datetime"]])
             values = np.vstack([held[1], np.hstack([piece[sensor] for sensor in sensors])])
             seconds, settled = _evened(stamps)
@@ -48,15 +57,7 @@ def wearable_table(file: File, options: ReadOptions) -> Table:
             held = stamps[settled:], values[settled:]
         yield _block(held[0] / 1e9 - offset, held[1], damage)
 
-    return Table(file, names, blocks, description=f"a {file.suffix} file, with no recalibration", zone=zone)
-
-
-def _stated_zone(file: File) -> str | None:
-    with file.open() as content:
-        is_zip = file.suffix == ".gt3x"
-        header = zipfile.ZipFile(io.BytesIO(content.read())).read("info.txt") if is_zip else content.read(_FIRST_PIECE)
-    stated = re.search(rb"^Time ?Zone: ?(?:GMT ?)?([-+]?)(\d\d?(?::\d\d)?)", header, re.MULTILINE)
-    return zone_name(((stated[1] or b"+") + stated[2]).decode()) if stated else None
+    return Table(file, names, blocks, description=f"a {suffix} file, with no recalibration", zone=zone)
 
 
 def _block(seconds: np.ndarray, values: np.ndarray, left_out: Counter[str]) -> Block:
@@ -81,11 +82,11 @@ def _evened(stamps: np.ndarray) -> tuple[np.ndarray, int]:
     return seconds, pages[-1] if is_open else len(stamps)
 
 
-def _decoded(file: File, damage: Counter[str]) -> Iterator[dict[str, np.ndarray]]:
+def _decoded(file: File, pieces: Pieces, damage: Counter[str]) -> Iterator[dict[str, np.ndarray]]:
     """actfast holds all that it reads twice, so it is given a long file piece by piece."""
     with file.open() as content, tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder, f"piece{file.suffix}")
-        for piece in _pieces(content, file):
+        scratch = Path(folder, "piece")
+        for piece in pieces(content):
             scratch.write_bytes(piece)
             try:
                 result = actfast.read(scratch, lenient=True)
@@ -102,22 +103,18 @@ def _decoded(file: File, damage: Counter[str]) -> Iterator[dict[str, np.ndarray]
                         yield {name: array[first : first + _ROWS_A_BLOCK] for name, array in arrays.items()}
 
 
-def _pieces(content: IO[bytes], file: File) -> Iterator[bytes]:
-    """Each is a whole file of its kind: the header, and some of the pages."""
-    if file.suffix == ".cwa":
-        header, size = content.read(_CWA_HEADER_BYTES), _FIRST_PIECE
-        while sectors := content.read(size):
-            yield header + sectors
-            size = _PIECE
-    elif file.suffix == ".bin":
-        header, page, rest = content.read(_FIRST_PIECE).partition(_PAGE)
-        if b"GENEA" not in header:
-            raise NoTable(f"{file} is no GENEActiv file, which is the one kind of .bin that harda reads.")
-        pages = page + rest
-        while more := content.read(_PIECE):
-            whole, page, rest = pages.rpartition(_PAGE)
-            yield header + whole
-            pages = page + rest + more
-        yield header + pages
-    else:
-        yield content.read()
+def _sectors(content: IO[bytes]) -> Iterator[bytes]:
+    header, size = content.read(_CWA_HEADER_BYTES), _FIRST_PIECE
+    while sectors := content.read(size):
+        yield header + sectors
+        size = _PIECE
+
+
+def _pages(content: IO[bytes]) -> Iterator[bytes]:
+    header, page, rest = content.read(_FIRST_PIECE).partition(_PAGE)
+    pages = page + rest
+    while more := content.read(_PIECE):
+        whole, page, rest = pages.rpartition(_PAGE)
+        yield header + whole
+        pages = page + rest + more
+    yield header + pages
