@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from harda.configs import check
+from harda.data.archive import File
 from harda.data.diagnosis import gravity_unit, motion_level, sample_of
 from harda.data.phase import cleaning_of, without_phases
 from harda.data.reading import ReadOptions
@@ -50,7 +51,7 @@ def find_for_model(
         asked["channels"] = tuple(map(reader_name, without_phases(spec).channels or ()))
     settings = check(ReadOptions, asked, "Options")
     entries: list[Entry] = []
-    if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
+    if not isinstance(source, pd.DataFrame) and File(Path(source)).is_folder:
         skipped: list[str] = []
         entries = find_recordings(Path(source), settings, skipped, needs_labels)
         warnings += [f"Skipped {each}." for each in skipped]
