@@ -29,7 +29,7 @@ from harda.data.reading.stream import Stream
 from harda.data.reading.tables import Table
 from harda.data.reading.tables.table import is_number
 from harda.data.sensors import UNITS, Sensor, plain_unit, unit_factor
-from harda.data.zones import offset_name, set_to_unix
+from harda.data.zones import offset_name, set_to_unix, zone_of
 from harda.errors import HardaError
 
 MAIN_KINDS = ("acc", "gyro", "linear_acc", "gravity")  # a fault in any other sensor costs only that sensor
@@ -166,7 +166,7 @@ class SensorFile:
                 unwrap_timer(stream.times, clock.ticks_a_second)
             stream.times += clock.zero
             stream.ticks_a_second = clock.ticks_a_second
-            self._set_zone(stream, options, clock.is_local, clock.utc_offset)
+            self._set_zone(stream, options, clock.is_local, zone_of(clock.offsets) or offset_name(clock.utc_offset))
             stream.notes.append(f"time from {table.title(column)} in {clock.description}")
             stream.cuts += pauses(table).tolist()
         elif len(stream.times):
@@ -183,9 +183,9 @@ class SensorFile:
                 "Export the raw signal, or check --time-unit."
             )
 
-    def _set_zone(self, stream: Stream, options: ReadOptions, is_local: bool, utc_offset: float | None = None) -> None:
+    def _set_zone(self, stream: Stream, options: ReadOptions, is_local: bool, of_times: str | None = None) -> None:
         """The file says which moment a local time means. The user's zone does so only where the file is silent."""
-        stated = self.table.zone or stated_zone(self.claims.facts) or offset_name(utc_offset)
+        stated = self.table.zone or stated_zone(self.claims.facts) or of_times
         stream.zone = options.zone or stated
         if stream.zone and is_local:
             set_to_unix(stated or stream.zone, stream.times)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from harda import HardaError, read_recording
-from harda.data.zones import set_to_unix, zone_name
+from harda.data.zones import day_around, set_to_unix, zone_name
 from harda.data_prep import prepare
 
 
@@ -73,3 +73,29 @@ def test_a_data_set_keeps_each_recordings_zone(wearer):
 def test_an_unknown_zone_is_refused():
     with pytest.raises(HardaError, match="such as Europe/Berlin"):
         read_recording("a.csv", zone="Berlin time")
+
+
+@pytest.mark.parametrize("form", ["text", "DataFrame"])
+def test_dates_that_state_their_offsets_show_the_change_of_the_clocks(wearer, form):
+    times = pd.date_range("2024-10-27 00:59:57Z", periods=300, freq="20ms").tz_convert("Europe/Berlin")
+    frame = pd.DataFrame(wearer.truth("acc", np.arange(300) / 50), times.rename("time"), ["acc_x", "acc_y", "acc_z"])
+    frame.to_csv("a.csv")
+    recording = read_recording("a.csv" if form == "text" else frame)
+    assert (recording.zone, len(recording.stretches)) == ("+02:00, +01:00 from 2024-10-27T01:00:00Z", 1)
+    assert day_around(recording.zone, times[0].timestamp()) == (unix("2024-10-26 22:00Z"), unix("2024-10-27 23:00Z"))
+
+
+@pytest.mark.parametrize(
+    ("zone", "date", "hours"),
+    [
+        ("Europe/Berlin", "2024-03-31", 23),
+        ("America/Sao_Paulo", "2018-11-04", 23),  # which began at 01:00
+        ("America/Sao_Paulo", "2018-02-17", 25),
+        ("America/Havana", "2023-11-05", 25),  # which had two midnights
+        ("Australia/Lord_Howe", "2024-04-07", 24.5),
+    ],
+)
+def test_a_day_has_the_length_that_its_zone_gives_it(zone, date, hours):
+    start, end = day_around(zone, pd.Timestamp(f"{date} 12:00", tz=zone).timestamp())
+    assert (end - start) / 3600 == hours
+    assert day_around(zone, start) == day_around(zone, end - 1) == (start, end)

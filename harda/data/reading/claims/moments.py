@@ -2,8 +2,9 @@
 
 import re
 import warnings
+from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -12,9 +13,9 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from harda.data.reading.options import ReadOptions
+from harda.data.zones import DAY_SECONDS
 from harda.errors import HardaError
 
-DAY_SECONDS = 86_400.0
 _ZONE = re.compile(r"\d:\d\d[\d:.]* ?(?:[AP]m ?)?(?:Z|([-+])(\d\d?):?(\d\d)?)$")
 _TIME_OF_DAY = re.compile(r"(\d+):(\d\d?(?:\.\d+)?)(?::(\d\d?(?:\.\d+)?))? ?([AP]m)?Z?")
 _TIDYING = {
@@ -40,6 +41,7 @@ class Clock:
     utc_offset: float | None = None  # in seconds, where its times state a zone
     zero: float = 0.0  # added to its seconds, to put them on the clock that other files share
     is_local: bool = False  # whether those are dates that name no zone
+    offsets: dict[float, float] = field(default_factory=dict)  # those that `seconds` has met, by their first time
 
 
 def text_clock(examples: pd.Series, where: str, options: ReadOptions, day_first: bool | None = None) -> Clock:
@@ -47,8 +49,7 @@ def text_clock(examples: pd.Series, where: str, options: ReadOptions, day_first:
     if examples.dtype.kind == "m":
         return Clock(_seconds, "durations")
     if examples.dtype.kind == "M":
-        offset = examples.iloc[0].utcoffset()
-        return Clock(_seconds, "date-times", "date", utc_offset=None if offset is None else offset.total_seconds())
+        return _with_offsets(Clock(_seconds, "date-times", "date"), examples.iloc[0])
     texts = _tidy(examples.dropna().head(2000))
     first = next((text for text in texts if re.search(r"\d", text)), "")
     if _TIME_OF_DAY.fullmatch(first) or re.match(r"\d+ Days? \d", first):
@@ -69,7 +70,27 @@ def text_clock(examples: pd.Series, where: str, options: ReadOptions, day_first:
         raise HardaError(f"{where} holds {first!r}, which is no known form of time. Write it as 2024-12-31 23:59:59.5.")
     if len(forms) > 1 and not np.array_equal(_parse(texts, forms[0]), _parse(texts, forms[1]), equal_nan=True):
         raise HardaError(f"{where} holds {first!r}, where day and month could be swapped. Pass --date-order.")
-    return Clock(partial(_dates, form=forms[0]), f"date-times ({forms[0]})", "date", utc_offset=_utc_offset(first))
+    return _with_offsets(Clock(partial(_dates, form=forms[0]), f"date-times ({forms[0]})", "date"), first)
+
+
+def _with_offsets(clock: Clock, example: str | pd.Timestamp) -> Clock:
+    """Dates that state their offset from UTC also show when the clocks changed, so the clock notes that as it reads."""
+    if (stated := _utc_offset(example)) is None:
+        return clock
+
+    def seconds(cells: pd.Series) -> np.ndarray:
+        def offset(row: int) -> float:
+            own = _utc_offset(cells.iloc[row])
+            return stated if own is None else own
+
+        times = clock.seconds(cells)
+        if len(rows := np.flatnonzero(np.isfinite(times))):
+            first, last = offset(rows[0]), offset(rows[-1])
+            change = 0 if first == last else bisect_left(rows, True, key=lambda row: offset(row) == last)
+            clock.offsets.update({times[rows[0]]: first, times[rows[change]]: last})
+        return times
+
+    return replace(clock, seconds=seconds, utc_offset=stated)
 
 
 def _guess(text: str, day_first: bool) -> str | None:
@@ -82,8 +103,10 @@ def _guess(text: str, day_first: bool) -> str | None:
     return guess_datetime_format(text, dayfirst=day_first)
 
 
-def _utc_offset(text: str) -> float | None:
-    if not (zone := _ZONE.search(text)):
+def _utc_offset(cell: str | pd.Timestamp) -> float | None:
+    if isinstance(cell, pd.Timestamp):
+        return None if cell.tz is None else cell.utcoffset().total_seconds()
+    if not (zone := _ZONE.search(_tidy(pd.Series([cell])).iloc[0])):
         return None
     seconds = 3600.0 * int(zone[2] or 0) + 60 * int(zone[3] or 0)
     return -seconds if zone[1] == "-" else seconds
