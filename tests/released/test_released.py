@@ -1,4 +1,4 @@
-"""Files that a released harda wrote, from simulated signals. Every later one must open them: never write them anew."""
+"""Files that a released harda wrote, from simulated signals and the embedded ones. Never write them anew."""
 
 import json
 import shutil
@@ -14,6 +14,8 @@ from harda.data.windows import WindowSpec
 from harda.frontends import FRONTENDS
 
 FORMAT_1 = Path(__file__).parent / "format1"
+FORMAT_2 = Path(__file__).parent / "format2"
+RUNS = ["turned", "given-labels", "student", "wifi"]
 
 
 def test_a_data_set_and_a_model_of_format_1_give_what_they_gave():
@@ -45,3 +47,15 @@ def test_the_baseline_of_a_run_of_format_1_is_called_a_plain_network(harda):
         out = harda(f"evaluate {run} --target b --data", FORMAT_1 / "set.h5").out
         assert "source only (one plain network)" in out
     assert "verdict" not in json.loads(harda("evaluate run --target b --json --data", FORMAT_1 / "set.h5").out)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_of_format_2_gives_what_it_gave_also_once_saved_again(name):
+    expected = np.load(FORMAT_2 / name / "expected.npz")
+    harda.load(FORMAT_2 / name).save("again")
+    for model in map(harda.load, (FORMAT_2 / name, "again")):
+        np.testing.assert_allclose(model.predict_proba(expected["windows"]), expected["probabilities"], atol=1e-4)
+        np.testing.assert_allclose(model.novelty(expected["windows"]), expected["novelty"], atol=1e-3)
+        if "smoothed" in expected:
+            smoothed = model.predict_proba(expected["windows"], smooth=True)
+            np.testing.assert_allclose(smoothed, expected["smoothed"], atol=1e-3)
