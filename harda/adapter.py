@@ -9,12 +9,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from harda.arrays import given_labels, source_of, target_windows, windows_like
 from harda.configs import check
 from harda.configs.schema import Settings
-from harda.data.validation import check_windows
+from harda.data.validation import check_labels, check_windows
 from harda.data.windows import WindowArray, WindowSpec, follows
 from harda.errors import HardaError
 from harda.files import refuse_existing
@@ -23,7 +24,7 @@ from harda.inference.c import export_c
 from harda.inference.inputs import read_for_model
 from harda.inference.profile import Profile
 from harda.inference.saved import ModelInfo, load_model, save_model
-from harda.inference.smoothing import Smoother, count_transitions
+from harda.inference.smoothing import Smoother, come_in_bouts, count_transitions
 from harda.inference.stream import Stream
 from harda.inference.timeline import Timeline, labels_of, make_timeline
 from harda.methods import Method, find_method, with_options
@@ -158,7 +159,9 @@ class Adapter(ClassifierMixin, BaseEstimator):
         job = Job(spec, tuple(classes.astype(str).tolist()), shares, source, target if method.adapts else None, own)
         plan = training_plan(job, settings, method)
         trained = runner.run(plan, job, Path(checkpoints) if checkpoints else None, shared, self.verbose)
-        transitions = count_transitions(source.labels, follows(source.windows, spec.stride), len(classes))
+        transitions = count_transitions(
+            source.labels, follows(source.windows, spec.stride, come_in_bouts(source.labels)), len(classes)
+        )
         self.model_, self.training_ = trained.model, trained.summary
         self.info_ = ModelInfo(
             spec=spec,
@@ -166,7 +169,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
             shares=shares.tolist(),
             members=trained.members,
             settings=plan.settings,
-            profile=Profile.of(job.target.windows if job.target else source.windows),
+            profile=Profile.of(job.target.windows if job.target and trained.changed else source.windows),
             transitions=None if transitions is None else transitions.tolist(),
         )
         if target and y_target is not None:
@@ -199,6 +202,15 @@ class Adapter(ClassifierMixin, BaseEstimator):
         probabilities, novelty = self._answers(X, smooth)
         return labels_of(self.info_.classes, probabilities, novelty if unknown else None)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the windows that have a label. One that is labelled "" is left out, as in `fit`."""
+        predicted = self.predict(X)
+        labels = check_labels(y, "y", len(predicted))
+        if not (is_labelled := labels != "").any():
+            raise HardaError("y has no label, so there is nothing to score.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[is_labelled]
+        return float(accuracy_score(labels[is_labelled], predicted[is_labelled], sample_weight=weights))
+
     def novelty(self, X: Any) -> np.ndarray:
         """(windows,), from 0 to 1: higher is less like every class that the model knows."""
         return self._answers(X, smooth=False)[1]
@@ -208,7 +220,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         windows = windows_like(X, "X", self.spec_)
         probabilities, novelty = self.model_.answers(windows)
         if smooth:
-            probabilities = self._smoother().smooth(probabilities, follows(windows, self.spec_.stride))
+            probabilities = self._smoother().smooth(probabilities, follows(windows, self.spec_.stride, in_order=True))
         return probabilities, novelty
 
     def _smoother(self) -> Smoother:
@@ -315,7 +327,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         plan = shrinking.student_plan(lessons, self.settings_, steps)
         trained = shrinking.judged(runner.run(plan, job, verbose=self.verbose), lessons)
         student = copy.copy(self).set_params(backbone=plan.settings.backbone)
-        student.model_, student.training_ = trained.model, trained.summary
+        student.model_, student.training_ = trained.model, trained.summary | folder.provenance(self.training_)
         student.info_ = self.info_.model_copy(
             update={"members": trained.members, "settings": plan.settings, "profile": Profile.of(windows)}
         )
@@ -338,7 +350,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         """A copy that has been through a plan with no source."""
         windows, changed = target_windows(X_target, self.spec_), copy.copy(self)
         trained = runner.run(plan, self._job_on(windows), verbose=self.verbose)
-        changed.model_, changed.training_ = trained.model, trained.summary
+        changed.model_, changed.training_ = trained.model, trained.summary | folder.provenance(self.training_)
         if trained.changed:
             changed.info_ = self.info_.model_copy(update={"profile": Profile.of(windows)})
         return changed
@@ -381,4 +393,6 @@ def load(run: str | Path, backbone: str | Backbone | None = None) -> Adapter:
     metrics = folder.read_metrics(path.parent) if path.name == folder.MODEL else {}
     adapter.model_, adapter.info_ = model, info
     adapter.training_ = {key: value for key, value in metrics.items() if key not in folder.OF_A_TEST}
+    if metrics and (sources := folder.read_sources(path.parent)):
+        adapter.training_["source"] = list(sources)
     return adapter

@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer
 from torch import nn
 
 import harda
-from harda import Adapter, HardaError
+from harda import Adapter, HardaError, load
 from harda.methods import Method
 from harda.methods.iimt import IIMT
 from harda.models.cnn import CNN
@@ -189,3 +189,31 @@ def test_save_overwrites_only_when_asked(waves):
 def test_units_must_be_one_for_each_channel(waves):
     with pytest.raises(HardaError, match="3 channels, but units names 1"):
         Adapter(units=["g"]).fit(*waves())
+
+
+def test_score_leaves_out_windows_with_no_label(waves):
+    x, y = waves()
+    model = Adapter(recipe="paper", steps=40).fit(x, y)
+    assert model.score(x, np.where(np.arange(60) % 2, y, "")) == 1
+    with pytest.raises(HardaError, match="nothing to score"):
+        model.score(x, [""] * 60)
+
+
+def test_a_target_that_nothing_was_taken_from_still_counts_as_strange(waves):
+    (x, y), far = waves(), waves(5, offset=50)[0]
+    model = Adapter(steps=2, options={"members": 1}).fit(x, y, X_target=far)
+    assert model.info_.profile.share_outside(far) == 1
+
+
+def test_models_made_in_python_remember_whose_labels_they_saw(dataset, harda):
+    harda("train --source a --recipe paper --steps 2 --out run")
+    windows = dataset.windows("b", "train")
+    load("run").calibrate(windows, 1).shrink(windows, steps=1, accept_loss=True).save("small")
+    assert "on its own source" in " ".join(harda("evaluate small --target a").out.split())
+
+
+def test_shuffled_windows_that_do_not_overlap_give_no_smoother(waves):
+    x, y = waves()
+    adapter, shuffled = Adapter(recipe="paper", steps=1, stride=32), np.random.default_rng(0).permutation(60)
+    assert adapter.fit(x[shuffled], y[shuffled]).info_.transitions is None
+    assert adapter.fit(x[np.argsort(y)], np.sort(y)).info_.transitions is not None

@@ -51,7 +51,7 @@ def shrink(
         stand_in = _source_windows(data, source, folder.read_sources(home), teacher.spec_) if data else None
         windows = wearers_windows(teacher, path, target, reading)
         student = teacher.shrink(windows, stand_in, steps=steps, accept_loss=accept_loss)
-        save_shrunk(student, teacher, home, out)
+        save_shrunk(student, teacher, out)
     size, before = ((each / folder.MODEL if each.is_dir() else each).stat().st_size / 1000 for each in (out, run))
     print(f"{out}: a model file of {size:.0f} kB, where its teacher's has {before:.0f} kB")
     print(*student.training_["remarks"], sep="\n")

@@ -12,6 +12,7 @@ from harda.configs.schema import Modality, Strict, split_commas
 from harda.data.recording import UNLABELLED, Recording
 
 _MOST_VALUES_SAMPLED = 2**23
+_PAIRS = 64  # of neighbouring windows, that a stride is told from
 
 
 class WindowSpec(Strict):
@@ -57,7 +58,9 @@ class Windows:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+    def __getitem__(self, rows: int | np.integer | np.ndarray | slice) -> np.ndarray:
+        if isinstance(rows, int | np.integer):
+            return self[np.array([rows])][0]
         windows = self.signal[self.starts[rows]] if self.signal.ndim > 2 else self._cut(self.starts[rows])
         return windows if self.turn is None else self.turn @ windows
 
@@ -100,18 +103,35 @@ def joined(parts: Sequence[Windows]) -> Windows:
     return Windows(np.concatenate([part.signal for part in parts]), starts, parts[0].window_shape, stretches)
 
 
-def follows(windows: WindowArray, stride: int | None) -> np.ndarray:
-    """For each window, whether it comes one stride after the one before it, with no gap."""
+def find_stride(windows: WindowArray) -> int | None:
+    """The stride that the samples shared by neighbouring windows show; None if they share none."""
+    strides = []
+    for row in np.unique(np.linspace(0, len(windows) - 2, _PAIRS).astype(int)) if len(windows.shape) == 3 else ():
+        first, second = windows[row : row + 2][[0, -1]]
+        begins, ends = (first == second[:, :1]).all(axis=0), (second == first[:, -1:]).all(axis=0)
+        shifts = np.flatnonzero((begins & ends[::-1])[1:]) + 1
+        strides += [each for each in shifts[:2] if len(shifts) == 1 and (first[:, each:] == second[:, :-each]).all()]
+    return int(np.median(strides)) if strides else None
+
+
+def follows(windows: WindowArray, stride: int | None, in_order: bool = False) -> np.ndarray:
+    """For each window, whether it comes one stride after the one before it, with no gap.
+
+    That is known of windows that were cut from recordings. In a bare array, only the samples that neighbours share
+    can show it. Windows that do not overlap therefore follow each other only if they are said to be `in_order`.
+    """
     linked = np.zeros(len(windows), bool)
     if stride is None:
         return linked
-    if isinstance(windows, np.ndarray):  # shared samples prove it; where there can be none, the order is trusted
-        shared = min(windows.shape[-1] - stride, 4)
-        linked[1:] = shared < 1 or (windows[1:, :, :shared] == windows[:-1, :, stride : stride + shared]).all(
-            axis=(1, 2)
-        )
-    elif windows.stretches is not None:
+    if isinstance(windows, Windows) and windows.stretches is not None:
         linked[1:] = (np.diff(windows.starts) == stride) & (np.diff(windows.stretches) == 0)
+    elif (shared := min(windows.shape[-1] - stride, 4)) < 1:
+        linked[1:] = in_order
+    else:
+        for first in range(0, len(windows) - 1, 1024):
+            block = windows[first : first + 1025]
+            same = block[1:, :, :shared] == block[:-1, :, stride : stride + shared]
+            linked[first + 1 : first + 1025] = same.all(axis=(1, 2))
     return linked
 
 

@@ -124,7 +124,6 @@ def _write(
 
 def save_calibrated(model: Adapter, baselines: Mapping[str, Adapter], shipped_run: Path, run: Path) -> None:
     """With its baselines and the shipped run's source-only one, so that a later score does not stand alone."""
-    model.training_ = model.training_ | _inherited(shipped_run)
     with folder.replacing(run) as new:
         model.save(new)
         for name, each in baselines.items():
@@ -133,20 +132,12 @@ def save_calibrated(model: Adapter, baselines: Mapping[str, Adapter], shipped_ru
             write_whole(new / baseline.name, baseline.read_bytes())
 
 
-def save_shrunk(student: Adapter, teacher: Adapter, teachers_run: Path, run: Path) -> None:
+def save_shrunk(student: Adapter, teacher: Adapter, run: Path) -> None:
     """With its teacher beside it, to be scored with it; unless that needs code of the user's to open."""
-    student.training_ = student.training_ | _inherited(teachers_run)
     with folder.replacing(run) as new:
         student.save(new)
         if teacher.settings_.backbone in BACKBONES:
             teacher.save_model(new / folder.BASELINES["teacher"])
-
-
-def _inherited(run: Path) -> dict[str, Any]:
-    """Whose labels a run's model has seen, which holds for every model that is made from it."""
-    home = run if run.is_dir() else run.parent
-    raw = {folder.NO_TEST_DATA: True} if folder.read_metrics(home).get(folder.NO_TEST_DATA) else {}
-    return {"source": folder.read_sources(home), **raw}
 
 
 def reopen(run: Path, settings: SourceSettings) -> Run:

@@ -136,6 +136,11 @@ def write_metrics(folder: Path, metrics: Mapping[str, Any]) -> None:
     write_whole(folder / METRICS, json.dumps({"format_version": FORMAT_VERSION, **metrics}, indent=2) + "\n")
 
 
+def provenance(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """Whose labels a model has seen, which holds for every model that is made from it."""
+    return {key: metrics[key] for key in ("source", NO_TEST_DATA) if key in metrics}
+
+
 def read_sources(folder: Path) -> tuple[str, ...]:
     """The domains whose labels trained a run's model, as far as its folder says."""
     facts = read_toml(folder / CONFIG) if _is_run_config(folder / CONFIG) else {}

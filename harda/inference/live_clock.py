@@ -25,7 +25,7 @@ class Stamps:
     def __init__(self, rate_hz: float, max_gap: float | None, may_be_faster: bool) -> None:
         self._rate_hz, self._may_be_faster = rate_hz, may_be_faster
         self._jump = default_gap(rate_hz)
-        self._max_gap = max_gap or self._jump
+        self._max_gap = self._jump if max_gap is None else max(max_gap, 1.5 / rate_hz)  # one step is no loss
         self._first_times = np.empty(0)
         self._previous = -math.inf
         self._held: tuple[float, np.ndarray] | None = None

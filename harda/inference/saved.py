@@ -79,7 +79,8 @@ def read_model(path: Path) -> tuple[ModelInfo, dict[str, Tensor]]:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["harda"])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
+            # Copies, since these are views of a file that may be written over.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (it is no dict)
         too_new = header["format_version"] > FORMAT_VERSION
         whole = too_new or header["sha256"] == _digest(header["info"], tensors)
     except (SafetensorError, KeyError, TypeError, ValueError) as error:

@@ -5,6 +5,12 @@ import numpy as np
 FLOOR = 1e-3  # no window is so sure that its neighbours cannot speak
 
 
+def come_in_bouts(labels: np.ndarray) -> bool:
+    """Whether neighbours differ in their label under half as often as in a shuffled order."""
+    shares = np.bincount(labels) / len(labels)
+    return bool(np.mean(labels[1:] != labels[:-1]) < (1 - shares @ shares) / 2)
+
+
 def count_transitions(labels: np.ndarray, follows: np.ndarray, classes: int) -> np.ndarray | None:
     """(classes, classes): the chance of the next window's class. None where no window follows another.
 

@@ -40,7 +40,7 @@ def plan(
 ) -> tuple[int, int]:
     """How many of the members to train, and for how many steps each. What the user gave stands."""
     count = min(members or affordable(step_costs, windows, batch_size, budget) or 1, len(step_costs))
-    wanted = _steps(_EPOCHS_TOGETHER if 1 < count == len(step_costs) else _EPOCHS_ALONE, windows, batch_size)
+    wanted = _steps(_EPOCHS_TOGETHER if count > 1 else _EPOCHS_ALONE, windows, batch_size)
     return count, steps or max(min(wanted, int(budget / sum(step_costs[:count]))), 1)
 
 

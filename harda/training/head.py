@@ -51,4 +51,7 @@ def with_classes(model: Model, places: np.ndarray, count: int) -> Model:
         head.out_features = count
     if wider.landmarks is not None:
         wider.landmarks.classes = rows[wider.landmarks.classes]
+    if (levels := wider.levels) is not None:  # a regression of zeros and ones, in which a new class has had no ones
+        levels.weight = levels.weight.new_zeros(len(levels.weight), count).index_copy(1, rows, levels.weight)
+        levels.bias = levels.bias.new_zeros(count).index_copy(0, rows, levels.bias)
     return wider

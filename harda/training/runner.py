@@ -102,9 +102,9 @@ class _Runner:
         return Trained(model, tuple(track.member for track in plan.tracks), self._summary(intake, began), changed)
 
     def _add_levels(self, model: Model, intake: Intake | None) -> None:
-        if intake is None or intake.guesses is None or intake.chances is None:
-            model.levels = self.plan.start.levels if self.plan.start else None
-        elif intake.levels and model.levels_say is not None:
+        model.levels = self.plan.start.levels if self.plan.start else None
+        if intake and intake.levels and intake.guesses is not None and model.levels_say is not None:
+            assert intake.chances is not None
             model.levels = intake.levels.vote(intake.guesses, intake.chances, float(model.levels_say) * intake.trust)
 
     def _finish(self, model: Model, intake: Intake | None) -> None:
@@ -274,6 +274,6 @@ def _losses(histories: Sequence[History]) -> list[dict[str, float]]:
 
 def _digest(windows: WindowArray, facts: bytes) -> str:
     digest = hashlib.sha256(facts + str(len(windows)).encode())
-    for batch in batches(windows, np.arange(0, len(windows), len(windows) // 1024 + 1)):
-        digest.update(batch.numpy().tobytes())
+    for batch in batches(windows):
+        digest.update(batch.numpy().data)
     return digest.hexdigest()

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from harda.data.recording import Recording
 from harda.data.splits import split_windows
-from harda.data.windows import window_labels, window_starts
+from harda.data.windows import Windows, find_stride, follows, window_labels, window_starts
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
@@ -50,3 +50,18 @@ def test_overlapping_windows_share_no_sample_across_the_split(count, stride):
     assert 0.6 <= (split == "train").mean() <= 0.8
     if stride == 8:
         assert "" not in split
+
+
+def test_a_loop_over_windows_gives_each_of_them():
+    signal = np.arange(40, dtype=np.float32).reshape(20, 2)
+    windows = Windows(signal, np.array([0, 4, 12]), (2, 8))
+    np.testing.assert_array_equal(list(windows), [signal[start : start + 8].T for start in (0, 4, 12)])
+
+
+def test_only_shared_samples_show_the_order_of_a_bare_array():
+    signal = np.random.default_rng(0).normal(size=(2, 200))
+    overlapping, apart = (np.array([signal[:, at : at + 8] for at in range(0, 160, step)]) for step in (3, 8))
+    assert (find_stride(overlapping), find_stride(apart), find_stride(overlapping[:1])) == (3, None, None)
+    assert follows(Windows.of(overlapping), 3)[1:].all()
+    assert not follows(apart, 8).any()
+    assert follows(apart, 8, in_order=True)[1:].all()

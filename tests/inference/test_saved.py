@@ -53,3 +53,11 @@ def test_a_file_that_names_code_does_not_run_it():
     with pytest.raises(harda.HardaError, match="holds no code"):
         harda.load("other")
     assert not Path("ran").exists()
+
+
+def test_a_loaded_model_does_not_change_with_its_file(waves):
+    model, x = harda.load("run"), waves()[0]
+    before = model.novelty(x)
+    with MODEL.open("r+b") as file:
+        file.write(bytes(MODEL.stat().st_size))
+    assert (model.novelty(x) == before).all()

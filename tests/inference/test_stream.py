@@ -112,3 +112,11 @@ def test_smoothing_forgets_by_time_and_not_by_windows(worn, samples):
     walk, sit = samples[:100], samples[-100:]
     assert np.abs(last(walk, 100) - last(sit, 100)).max() > 0.05
     np.testing.assert_allclose(last(walk, 30_000), last(sit, 30_000), atol=1e-4)
+
+
+def test_a_max_gap_of_0_bridges_no_loss(worn, day):
+    ends = [
+        [each.start < 10.3 < each.end for each in worn.stream(max_gap=gap).push(day().drop(range(510, 520)))]
+        for gap in (0, None)
+    ]
+    assert ends[0] and not any(ends[0]) and any(ends[1])

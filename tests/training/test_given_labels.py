@@ -7,6 +7,7 @@ import pytest
 
 from harda import Adapter, HardaError, load
 from harda.arrays import given_labels
+from harda.data.windows import Windows
 from harda.training.target import given
 
 SPEEDS = {"slow": 0.25, "mid": 0.85, "fast": 1.45, "rapid": 2.3}
@@ -27,13 +28,11 @@ def first(labels, count):
 
 @pytest.fixture(scope="module")
 def shipped():
-    return Adapter(steps=60, stride=32, options={"members": 2}).fit(windows_of(KNOWN, 0), KNOWN)
+    return Adapter(steps=60, stride=32, options={"members": 2}).fit(windows_of(np.sort(KNOWN), 0), np.sort(KNOWN))
 
 
 def test_three_labels_a_class_set_right_a_wearer_who_swaps_two_activities(shipped):
     own = np.tile(["mid", "slow", "fast"], 40)
-    shipped = shipped.with_target_statistics(windows_of(KNOWN, 0))
-    shipped.info_ = shipped.info_.model_copy(update={"spec": shipped.spec_.model_copy(update={"stride": None})})
     taught = shipped.calibrate(windows_of(KNOWN, 1), y_target=first(own, 9))
     assert shipped.score(windows_of(KNOWN, 2), own) < 0.4
     assert taught.score(windows_of(KNOWN, 2), own) > 0.95
@@ -42,7 +41,8 @@ def test_three_labels_a_class_set_right_a_wearer_who_swaps_two_activities(shippe
 
 def test_a_class_that_only_the_target_has_joins_the_model_and_its_file(shipped):
     names = np.repeat(list(SPEEDS), 30)
-    taught = shipped.calibrate(windows_of(names, 1), y_target=[None] * 100 + ["rapid"] * 3 + [np.nan] * 17)
+    recorded = Windows(np.hstack(windows_of(names, 1)).T, 32 * np.arange(120), (3, 32), np.zeros(120, int))
+    taught = shipped.calibrate(recorded, y_target=[None] * 100 + ["rapid"] * 3 + [np.nan] * 17)
     taught.save("run")
     model, test = load("run"), windows_of(names, 2)
     assert model.classes_.tolist() == ["fast", "mid", "rapid", "slow"]
@@ -149,3 +149,10 @@ def test_no_landmark_is_made_of_fewer_than_five_windows():
 def test_calibrate_refuses_what_is_no_number_of_steps(shipped, steps):
     with pytest.raises(HardaError, match="whole number"):
         shipped.calibrate(windows_of(KNOWN, 1), steps)
+
+
+def test_suggestions_do_not_overlap_though_the_model_knows_no_stride():
+    model = Adapter(recipe="paper", steps=2).fit(windows_of(KNOWN, 0), KNOWN)
+    signal = np.concatenate(windows_of(np.sort(KNOWN[:12]), 1), axis=1)
+    rows = model.suggest(np.array([signal[:, at : at + 32] for at in range(0, 350, 8)]), count=20)
+    assert np.diff(np.sort(rows)).min() >= 4

@@ -53,6 +53,8 @@ def test_a_wifi_model_gains_the_vote_from_a_target_and_keeps_it_in_its_files():
     assert session.run(None, {session.get_inputs()[0].name: target})[0] == pytest.approx(expected, abs=1e-4)
     np.testing.assert_array_equal(model.calibrate(target[:5]).predict_proba(target), expected)
     assert model.calibrate(target, 2, y_target=np.where(TRUTH == 2, 7, TRUTH)).predict_proba(target).shape[1] == 4
+    lacking = model.with_target_labels(target[TRUTH == 2], np.full(80, 7), 2)
+    assert lacking.model_.levels.bias.shape == (4,)
     model.model_.levels = None
     assert np.abs(model.predict_proba(target) - expected).max() > 0.01
 

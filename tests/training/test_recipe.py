@@ -28,6 +28,7 @@ def test_a_mirror_or_a_quarter_turn_between_other_people_is_found(watch, order, 
 def test_the_budget_counts_operations():
     allowed, cheap, costly = 1e15, [1e9] * 6, [1e12] * 6
     assert budget.plan(cheap, 200, 32, allowed, None, None) == (6, 300)
+    assert budget.plan(cheap, 3200, 32, allowed, None, 4) == (4, 800)
     assert budget.plan(costly, 200, 32, allowed, None, None) == (3, 300)
     assert budget.plan(costly, 32_000, 32, allowed, None, None) == (1, 1000)
     assert budget.plan(costly, 32_000, 32, allowed, 7, 2) == (2, 7)

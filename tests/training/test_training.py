@@ -159,3 +159,12 @@ def test_training_on_an_accelerator(waves, device, backbone):
     model = Adapter(backbone=backbone, steps=60, device=device).fit(x, y, X_target=x, checkpoints="state")
     assert model.training_["device"] == device
     assert model.score(x, y) > 0.8
+    assert model.calibrate(x, 5, y_target=y).score(x, y) > 0.8
+
+
+def test_a_checkpoint_is_refused_if_any_one_window_has_changed(waves):
+    x, y = waves(2100)
+    adapter = Adapter(recipe="paper", steps=1).fit(x, y, checkpoints="state")
+    x[1] += 1
+    with pytest.raises(HardaError, match="other data"):
+        adapter.fit(x, y, checkpoints="state")

@@ -119,7 +119,7 @@ def some_of_each(labels: np.ndarray, most: int) -> np.ndarray:
 def earlier_strangeness(model: Model, features: list[np.ndarray]) -> np.ndarray:
     if model.landmarks is None:
         return np.full(len(features[0]), FAMILIAR)
-    return model.landmarks(torch.from_numpy(one_point(features)).to(model.weights.device)).cpu().numpy()
+    return model.landmarks(torch.from_numpy(one_point(features)).to(model.landmarks.middle.device)).cpu().numpy()
 
 
 def class_features(model: Model, classes: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from harda.data.windows import WindowArray, follows
+from harda.data.windows import WindowArray, find_stride, follows
 
 _SHARE, _MOST_WINDOWS = 0.1, 1000
 _MOST_LOST = 1 / 3  # of an activity's windows, to those that are held out and those that overlap them
-_PAIRS = 64  # of neighbours, that the stride is told from
 
 
 def held_out(windows: WindowArray, rows: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -16,7 +15,7 @@ def held_out(windows: WindowArray, rows: np.ndarray, answers: np.ndarray) -> tup
 
     `answers` are the rows' classes, so that no activity is held out as a whole.
     """
-    stride = _stride(windows)
+    stride = find_stride(windows)
     reach = math.ceil(windows.shape[-1] / stride) - 1 if stride else 0
     linked, length = follows(windows, stride), max(4 * reach, 1)
     stretch = np.cumsum(~linked)[rows] if linked.any() else np.zeros(len(rows))
@@ -32,15 +31,3 @@ def held_out(windows: WindowArray, rows: np.ndarray, answers: np.ndarray) -> tup
             held[first : last + 1] = True
             unseen |= near
     return held, unseen
-
-
-def _stride(windows: WindowArray) -> int | None:
-    """Told from the samples that neighbours share, since users cut windows as they like. None if they share none."""
-    strides = []
-    for row in np.unique(np.linspace(0, len(windows) - 2, _PAIRS).astype(int)):
-        first, second = windows[row : row + 2]
-        begins, ends = (first == second[:, :1]).all(axis=0), (second == first[:, -1:]).all(axis=0)
-        shifts = np.flatnonzero((begins & ends[::-1])[1:]) + 1
-        if len(shifts) == 1:  # a signal that stands still fits many
-            strides.append(shifts[0])
-    return int(np.median(strides)) if strides else None

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from harda.data.windows import WindowArray, Windows, follows
+from harda.data.windows import WindowArray, Windows, find_stride, follows
 from harda.models.ensemble import Model, each_look, looked_at, measured
 from harda.models.landmarks import FAMILIAR
 from harda.training.domains import Job
@@ -140,7 +140,7 @@ def suggestions(model: Model, job: Job, count: int) -> np.ndarray:
     chances = even_chances(*looked_at(model, windows), _expected(job))
     moved = _moved(model, windows, chances, _SHARE_PARTIAL)
     features, probabilities = looked_at(moved, windows)
-    overlap = math.ceil(job.spec.samples / job.spec.usual_stride) - 1
+    overlap = math.ceil(job.spec.samples / (_stride(job) or job.spec.samples)) - 1
     points = given.likeness_points(moved, windows, features)
     return rows[most_telling(points, linked, probabilities, chances, count, overlap)]
 
@@ -194,8 +194,13 @@ def _sample(model: Model, job: Job) -> tuple[np.ndarray, Windows, np.ndarray]:
         rows = (firsts[:, None] + np.arange(_RUN)).ravel()
         if job.target.labels is not None:
             rows = np.union1d(rows, given.some_of_each(job.target.labels, _MOST_WINDOWS // 2))
-    linked = follows(windows, job.spec.stride)[rows] & (np.diff(rows, prepend=-2) == 1)
+    linked = follows(windows, _stride(job))[rows] & (np.diff(rows, prepend=-2) == 1)
     return rows, model.turned(windows).select(rows), linked
+
+
+def _stride(job: Job) -> int | None:
+    assert job.target
+    return job.spec.stride or find_stride(job.target.windows)
 
 
 def _partial_share(found: np.ndarray) -> float:
