@@ -20,7 +20,7 @@ from harda.configs.schema import Settings
 from harda.data.windows import WindowArray
 from harda.evaluation.mixes import stillest
 from harda.evaluation.task import Task, labelled
-from harda.training.runner import Shared
+from harda.training.trainer import Shared
 
 TRIALS = {
     "none": "no labels; also the expected calibration error of `confidence`",

@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 from harda.configs.schema import Settings
 from harda.evaluation.task import Task, labelled
-from harda.training.runner import Shared
+from harda.training.trainer import Shared
 
 
 def measured(task: Task, seed: int, trials: Sequence[str], shared: Shared) -> Iterator[dict[str, object]]:

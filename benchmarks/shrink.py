@@ -19,9 +19,9 @@ from torch import nn
 from harda import Adapter, Dataset, HardaError
 from harda.configs import PRESETS, read_toml
 from harda.configs.schema import Settings
-from harda.evaluation.scores import score
 from harda.evaluation.task import Task, labelled
-from harda.models.tiny import Tiny
+from harda.networks.tiny import Tiny
+from harda.scores import score
 
 
 def measure(task: Task) -> dict[str, Any]:

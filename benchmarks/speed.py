@@ -22,8 +22,8 @@ from plain import PlainIIMT
 from harda import Adapter
 from harda.data.windows import WindowSpec
 from harda.frontends import Frontend
-from harda.models import find_backbone
-from harda.models.network import Network
+from harda.networks import find_backbone
+from harda.networks.network import Network
 from harda.training.budget import forward_operations
 from harda.training.hardware import native_bfloat16
 from harda.training.stages import ByMethod

@@ -18,9 +18,9 @@ from harda.configs.benchmark import find_benchmark
 from harda.configs.schema import Settings
 from harda.data.windows import WindowArray
 from harda.evaluation.mixes import padded
-from harda.evaluation.scores import score
 from harda.evaluation.task import Task, labelled, smoothed
-from harda.training.runner import Shared
+from harda.scores import score
+from harda.training.trainer import Shared
 
 KEYS = ["task", "pair", "seed", "mix"]
 SHORT_SECONDS, NULL_SHARE = 120, 0.83

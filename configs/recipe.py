@@ -18,7 +18,7 @@ _BY_MODALITY: dict[str, dict[Modality | None, str]] = {
 }
 
 
-class Diet(Strict):
+class BatchSettings(Strict):
     """How a member's batches are made."""
 
     augment: Augmentations = {}  # noqa: RUF012 (pydantic copies it)
@@ -29,7 +29,7 @@ class Diet(Strict):
     copies: NonNegativeInt = 0  # for a costly front end: this many augmented copies are made once, and drawn from
 
 
-class Member(Diet):
+class Member(BatchSettings):
     """One network of a model. A model file stores this, and rebuilds the network from it."""
 
     frontend: str = "raw"
@@ -41,7 +41,7 @@ class Member(Diet):
         return f"{self.frontend}, {self.backbone}"
 
 
-class Entry(Diet):
+class Entry(BatchSettings):
     """A member as a recipe writes it, before the windows and the run's settings are known."""
 
     frontend: Names = ("raw",)  # the first that suits the windows; if none does, the member is left out
@@ -52,11 +52,8 @@ class Entry(Diet):
 
 class Recipe(Strict):
     members: tuple[Entry, ...] = Field(min_length=1)  # the most useful first
-    survey: bool = False  # look at the target first, and take from it only what is safe; otherwise take all of it
+    adaptation: tuple[str | dict[str, Any], ...] = ()  # the steps
     sharpen: bool = False  # make the members' mean surer, so that its confidence is the chance of being right
-    levels_say: Share = (
-        0.0  # in the answer, of a classifier of the channels' levels that is fitted to the survey's guesses
-    )
 
 
 def is_own_recipe(name: str) -> bool:
@@ -81,4 +78,6 @@ def read_recipe(path: Path) -> Recipe:
     if not (isinstance(members, list) and all(isinstance(each, dict) for each in [common, *members])):
         raise HardaError(f"{path}: write each member under [[members]], and what they share under [every_member].")
     entries = [check(Entry, common | each, f"{path}, member {number}") for number, each in enumerate(members, 1)]
+    if values.pop("survey", False):
+        values["adaptation"] = read_toml(PRESETS / "recipes" / "worn.toml")["adaptation"]
     return check(Recipe, values | {"members": entries}, path)

@@ -117,13 +117,14 @@ LabelCount = Annotated[NonNegativeInt | Literal["all"], _one_complaint("give a n
 Folds = Annotated[Literal[0] | Annotated[int, Field(ge=2)], _one_complaint("give 2 or more, or 0 for no estimate")]
 
 
-def check_label_count(text: str | None) -> LabelCount | None:
+def check_label_count(count: int | str | None) -> LabelCount | None:
     """The option `--target-labels`. 0 hands over none, whatever a file of settings says."""
-    if text is None:
+    if count is None:
         return None
-    if text.lower() != "all" and not (text.isdecimal() and len(text) < 10):
-        raise HardaError(f"--target-labels {text} is not valid. Give a number of windows for each class, or all.")
-    return "all" if text.lower() == "all" else int(text)
+    text = str(count).lower()
+    if text != "all" and not (text.isdecimal() and len(text) < 10):
+        raise HardaError(f"--target-labels {count} is not valid. Give a number of windows for each class, or all.")
+    return "all" if text == "all" else int(text)
 
 
 class SourceSettings(Settings):
@@ -145,6 +146,7 @@ class RunSettings(SourceSettings):
 
     target: str
     target_labels: LabelCount | None = None
+    new_classes: Names | None = None  # labels among those that the source may lack
 
 
 class DatasetPreset(Strict):

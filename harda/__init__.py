@@ -3,16 +3,38 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from harda.errors import HardaError
+from harda.errors import HardaError, HardaWarning
 
 if TYPE_CHECKING:
     from harda.adapter import Adapter, load
     from harda.data.reading import read_recording
     from harda.data.reading.captures import read_packets
     from harda.data.store import Dataset
+    from harda.workflows.benchmarking import benchmark
+    from harda.workflows.run import Run
+    from harda.workflows.sheets import suggest
+    from harda.workflows.training import adapt, demo, evaluate, train
+    from harda.workflows.wearer import calibrate, shrink
 
 __version__ = "0.2.0"
-__all__ = ["Adapter", "Dataset", "HardaError", "load", "read_packets", "read_recording"]
+__all__ = [
+    "Adapter",
+    "Dataset",
+    "HardaError",
+    "HardaWarning",
+    "Run",
+    "adapt",
+    "benchmark",
+    "calibrate",
+    "demo",
+    "evaluate",
+    "load",
+    "read_packets",
+    "read_recording",
+    "shrink",
+    "suggest",
+    "train",
+]
 
 # Imported on first use, so that `harda --help` and `harda prepare` do not wait for torch.
 _HOMES = {
@@ -21,6 +43,11 @@ _HOMES = {
     "Dataset": "harda.data.store",
     "read_packets": "harda.data.reading.captures",
     "read_recording": "harda.data.reading",
+    "Run": "harda.workflows.run",
+    "benchmark": "harda.workflows.benchmarking",
+    "suggest": "harda.workflows.sheets",
+    **dict.fromkeys(("adapt", "demo", "evaluate", "train"), "harda.workflows.training"),
+    **dict.fromkeys(("calibrate", "shrink"), "harda.workflows.wearer"),
 }
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from numbers import Integral
+from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,33 +13,33 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
+from harda import fitting
+from harda.adaptation.intake import suggestions
 from harda.arrays import given_labels, source_of, target_windows, windows_like
 from harda.configs import check
 from harda.configs.schema import Settings
 from harda.data.validation import check_labels, check_windows
-from harda.data.windows import WindowArray, WindowSpec, follows
-from harda.errors import HardaError
+from harda.data.windows import WindowSpec, follows
+from harda.distillation.student import distil
+from harda.distillation.transfer_set import choose_transfer_set
+from harda.errors import HardaError, Message
 from harda.files import refuse_existing
 from harda.inference import folder
 from harda.inference.c import export_c
 from harda.inference.inputs import read_for_model
-from harda.inference.profile import Profile
-from harda.inference.saved import ModelInfo, load_model, save_model
-from harda.inference.smoothing import Smoother, come_in_bouts, count_transitions
 from harda.inference.stream import Stream
-from harda.inference.timeline import Timeline, labels_of, make_timeline
+from harda.inference.timeline import Timeline, make_timeline
 from harda.methods import Method, find_method, with_options
-from harda.models import BACKBONES, find_backbone
-from harda.models.network import Backbone
+from harda.model.decoding import Decoder, Predictions
+from harda.model.file import load_model, save_model
+from harda.model.info import ModelInfo
+from harda.model.profile import Profile
+from harda.networks import BACKBONES, find_backbone
+from harda.networks.network import Backbone
 from harda.parameters import SIGNAL_FACTS, parameters_of, settings_of, with_option
 from harda.report.run import write_report
-from harda.training import runner, shrinking, teaching
 from harda.training.domains import Job, Target
-from harda.training.plan import Plan, shipped_plan, statistics_plan, training_plan
-from harda.training.target.intake import suggestions
-from harda.training.target.lessons import plan_lessons
-
-_CALIBRATION_STEPS = 60
+from harda.training.trainer import Shared
 
 
 class Adapter(ClassifierMixin, BaseEstimator):
@@ -126,7 +127,8 @@ class Adapter(ClassifierMixin, BaseEstimator):
         checkpoints: str | Path | None = None,
         *,
         y_target: Any = None,
-        shared: runner.Shared | None = None,
+        new_classes: Sequence[Any] | None = None,
+        shared: Shared | None = None,
     ) -> Self:
         """Learn from the labelled windows `X` and the unlabelled `X_target`; without those, from the source only.
 
@@ -141,11 +143,11 @@ class Adapter(ClassifierMixin, BaseEstimator):
         if spec.units and len(spec.units) != spec.shape[0]:
             raise HardaError(f"X has {spec.shape[0]} channels, but units names {len(spec.units)}. Give one for each.")
         classes, source = source_of(windows, y, domains)
-        target = None if X_target is None else Target(target_windows(X_target, spec))
+        target = None if X_target is None else Target.of(target_windows(X_target, spec), spec.stride)
         if y_target is not None:  # so that a mistake is named before any training
             if target is None:
                 raise HardaError("y_target labels the windows of X_target, so pass those too.")
-            given_labels(y_target, len(target.windows), classes.tolist())
+            given_labels(y_target, len(target.windows), classes.tolist(), new_classes)
 
         settings, method = settings_of(self.get_params(deep=False)), find_method(self.method)
         settings = with_options(settings, method)
@@ -155,27 +157,17 @@ class Adapter(ClassifierMixin, BaseEstimator):
         if settings.backbone not in BACKBONES:
             own = find_backbone(self.backbone) if isinstance(self.backbone, str) else self.backbone
 
-        shares = np.bincount(source.labels) / len(source.labels)
-        job = Job(spec, tuple(classes.astype(str).tolist()), shares, source, target if method.adapts else None, own)
-        plan = training_plan(job, settings, method)
-        trained = runner.run(plan, job, Path(checkpoints) if checkpoints else None, shared, self.verbose)
-        transitions = count_transitions(
-            source.labels, follows(source.windows, spec.stride, come_in_bouts(source.labels)), len(classes)
-        )
-        self.model_, self.training_ = trained.model, trained.summary
-        self.info_ = ModelInfo(
-            spec=spec,
-            classes=classes.tolist(),
-            shares=shares.tolist(),
-            members=trained.members,
-            settings=plan.settings,
-            profile=Profile.of(job.target.windows if job.target and trained.changed else source.windows),
-            transitions=None if transitions is None else transitions.tolist(),
-        )
-        if target and y_target is not None:
-            taught = self.with_target_labels(target.windows, y_target)
-            self.model_, self.info_, self.training_ = taught.model_, taught.info_, taught.training_
+        job, state = Job(spec, len(classes), source, own), Path(checkpoints) if checkpoints else None
+        fitted = fitting.fit(job, classes.tolist(), target, settings, method, state, shared, self.verbose)
+        self.model_, self.training_ = fitted.model, fitted.summary
+        if y_target is not None:
+            taught = self.with_target_labels(X_target, y_target, new_classes=new_classes)
+            self.model_, self.training_ = taught.model_, taught.training_
         return self
+
+    @property
+    def info_(self) -> ModelInfo:
+        return self.model_.info
 
     @property
     def classes_(self) -> np.ndarray:
@@ -195,12 +187,11 @@ class Adapter(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any, smooth: bool = False) -> np.ndarray:
         """(windows, classes), in the order of `classes_`. To `smooth` over time, the windows must be in its order."""
-        return self._answers(X, smooth)[0]
+        return self._predictions(X, smooth).probabilities
 
     def predict(self, X: Any, smooth: bool = False, *, unknown: bool = False) -> np.ndarray:
         """With `unknown`, a window whose novelty is over 0.5 is called "unknown"."""
-        probabilities, novelty = self._answers(X, smooth)
-        return labels_of(self.info_.classes, probabilities, novelty if unknown else None)
+        return self._predictions(X, smooth, unknown).labels
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the windows that have a label. One that is labelled "" is left out, as in `fit`."""
@@ -213,31 +204,27 @@ class Adapter(ClassifierMixin, BaseEstimator):
 
     def novelty(self, X: Any) -> np.ndarray:
         """(windows,), from 0 to 1: higher is less like every class that the model knows."""
-        return self._answers(X, smooth=False)[1]
+        return self._predictions(X).novelty
 
-    def _answers(self, X: Any, smooth: bool) -> tuple[np.ndarray, np.ndarray]:
+    def embed(self, X: Any) -> np.ndarray:
+        """(windows, features): the members' features, joined as one vector of unit length for each window."""
         check_is_fitted(self)
-        windows = windows_like(X, "X", self.spec_)
-        probabilities, novelty = self.model_.answers(windows)
-        if smooth:
-            probabilities = self._smoother().smooth(probabilities, follows(windows, self.spec_.stride, in_order=True))
-        return probabilities, novelty
+        return self.model_.embed(windows_like(X, "X", self.spec_)).points
 
-    def _smoother(self) -> Smoother:
-        if self.info_.transitions is None:
-            raise HardaError(
-                "This model cannot smooth: its source's windows had no order in time. Train it with a stride."
-            )
-        return Smoother(np.array(self.info_.transitions), sharpened=float(self.model_.sharpening or 1))
+    def _predictions(self, X: Any, smooth: bool = False, unknown: bool = False) -> Predictions:
+        check_is_fitted(self)
+        windows, decoder = windows_like(X, "X", self.spec_), Decoder(self.model_, smooth, unknown)
+        in_time = follows(windows, self.spec_.stride, in_order=True) if smooth else None
+        return decoder.decode(self.model_.outputs(windows), in_time)
 
     def timeline(
         self, recording: str | Path | pd.DataFrame, smooth: bool = False, *, unknown: bool = False, **options: Any
     ) -> Timeline:
         """Label a raw recording, or a folder of them. The options are those of `harda.read_recording`."""
         check_is_fitted(self)
-        warnings: list[str] = []
+        warnings: list[Message] = []
         recordings = read_for_model(recording, self.info_, options, warnings)
-        return make_timeline(recordings, self.info_, lambda windows: self._answers(windows, smooth), warnings, unknown)
+        return make_timeline(recordings, self.model_, Decoder(self.model_, smooth, unknown), warnings)
 
     def stream(
         self,
@@ -254,8 +241,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         `units`, such as {"acc": "m/s2"}, and `input_rate` in Hz describe a device that differs from the model's.
         """
         check_is_fitted(self)
-        smoother = self._smoother() if smooth else None
-        return Stream(self.model_, self.info_, smoother, stride, max_gap, units, input_rate, unknown)
+        return Stream(self.model_, smooth, stride, max_gap, units, input_rate, unknown)
 
     def export(self, path: str | Path, *, force: bool = False, prefix: str = "harda") -> float | None:
         """Write the model, from raw windows to `predict_proba`, and return how far what was written differs from it.
@@ -266,49 +252,58 @@ class Adapter(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         refuse_existing(path := Path(path), force)
         if path.suffix.lower() == ".c":
-            return export_c(path, self.model_, self.info_, prefix, force)
+            return export_c(path, self.model_, prefix, force)
         if path.suffix.lower() != ".onnx":
             choices = f"{path.with_suffix('.onnx')} or {path.with_suffix('.c')}"
             raise HardaError(f"The suffix of {path} names no format that harda writes. Use {choices}.")
         from harda.inference.export import export_onnx  # which needs an extra
 
-        return export_onnx(path, self.model_, self.info_)
+        return export_onnx(path, self.model_)
 
-    def calibrate(self, X_target: Any, steps: int | None = None, *, y_target: Any = None) -> Self:
+    def calibrate(
+        self,
+        X_target: Any,
+        steps: int | None = None,
+        *,
+        y_target: Any = None,
+        new_classes: Sequence[Any] | None = None,
+        recipe: str = "auto",
+    ) -> Self:
         """A copy of this model, adapted to these windows without the source, as far as they make that safe.
 
         `y_target` has a label for each window, or "" or None.
         """
         check_is_fitted(self)
-        changes = {"steps": _checked(steps) or _CALIBRATION_STEPS, "device": str(self.device)}
-        plan = shipped_plan("calibrate", self.model_, self.info_.members, self.settings_.model_copy(update=changes))
-        calibrated = self._after(plan, X_target)
-        return calibrated if y_target is None else calibrated.with_target_labels(X_target, y_target, steps)
+        fitted = fitting.calibrate(
+            self.model_, self._target(X_target), _checked(steps), str(self.device), str(recipe), self.verbose
+        )
+        calibrated = self._copy_with(fitted)
+        return (
+            calibrated
+            if y_target is None
+            else calibrated.with_target_labels(X_target, y_target, steps, new_classes=new_classes)
+        )
 
-    def with_target_labels(self, X_target: Any, y_target: Any, steps: int | None = None) -> Self:
+    def with_target_labels(
+        self, X_target: Any, y_target: Any, steps: int | None = None, *, new_classes: Sequence[Any] | None = None
+    ) -> Self:
         """A copy of this model that has learned from given labels. It is the last step of `fit` and `calibrate`."""
         check_is_fitted(self)
-        windows, taught = target_windows(X_target, self.spec_), copy.copy(self)
-        classes, labels = given_labels(y_target, len(windows), self.info_.classes)
-        if labels.max() >= 0:
-            taught.model_, taught.info_, taught.training_ = teaching.taught(
-                self.model_,
-                self.info_,
-                self.training_,
-                Target(windows, labels),
-                classes,
-                _checked(steps),
-                str(self.device),
-                self.verbose,
-            )
-        return taught
+        target, before = self._target(X_target), fitting.Fitted(self.model_, self.training_)
+        classes, labels = given_labels(y_target, len(target.windows), self.info_.classes, new_classes)
+        if labels.max() < 0:
+            return copy.copy(self)
+        target = target.replace(labels=labels)
+        return self._copy_with(
+            fitting.with_labels(before, target, classes, _checked(steps), str(self.device), self.verbose)
+        )
 
     def suggest(self, X_target: Any, count: int = 20) -> np.ndarray:
         """The rows of the `count` windows that are most worth a label, the best first. No two of them overlap."""
         check_is_fitted(self)
         if not (isinstance(count, Integral) and count >= 1):
             raise HardaError(f"count is {count!r}. Ask for one window or more.")
-        return suggestions(self.model_, self._job_on(target_windows(X_target, self.spec_)), count)
+        return suggestions(self.model_, self._target(X_target), count)
 
     def shrink(
         self, X_target: Any, X_source: Any = None, *, steps: int | None = None, accept_loss: bool = False
@@ -322,16 +317,11 @@ class Adapter(ClassifierMixin, BaseEstimator):
         if len(self.spec_.shape) != 2:
             raise HardaError("Only a model of time series can be shrunk, and this one takes images.")
         source = None if X_source is None else windows_like(X_source, "X_source", self.spec_)
-        job = self._job_on(windows := target_windows(X_target, self.spec_))
-        lessons = plan_lessons(self.model_, job, source, accept_loss, self.training_.get("target"))
-        plan = shrinking.student_plan(lessons, self.settings_, steps)
-        trained = shrinking.judged(runner.run(plan, job, verbose=self.verbose), lessons)
-        student = copy.copy(self).set_params(backbone=plan.settings.backbone)
-        student.model_, student.training_ = trained.model, trained.summary | folder.provenance(self.training_)
-        student.info_ = self.info_.model_copy(
-            update={"members": trained.members, "settings": plan.settings, "profile": Profile.of(windows)}
-        )
-        return student
+        windows = target_windows(X_target, self.spec_)
+        chosen = choose_transfer_set(self.model_, windows, source, accept_loss, self.training_.get("target"))
+        student, summary = distil(self.model_, chosen, steps, self.verbose)
+        student = student.with_info(profile=Profile.of(windows))
+        return self._copy_with(fitting.Fitted(student, summary)).set_params(backbone=student.info.settings.backbone)
 
     def with_target_statistics(self, X_target: Any) -> Self:
         """A copy of this model with all the normalisation and batch-norm statistics of `X_target`, and no training.
@@ -339,20 +329,14 @@ class Adapter(ClassifierMixin, BaseEstimator):
         This is a baseline. Unlike `calibrate`, it does harm where the windows lack activities.
         """
         check_is_fitted(self)
-        settings = self.settings_.model_copy(update={"device": "cpu"})
-        return self._after(statistics_plan(self.model_, self.info_.members, settings), X_target)
+        return self._copy_with(fitting.with_statistics(self.model_, self._target(X_target)))
 
-    def _job_on(self, windows: WindowArray) -> Job:
-        classes = tuple(self.classes_.astype(str).tolist())
-        return Job(self.spec_, classes, np.array(self.info_.shares), None, Target(windows))
+    def _target(self, X_target: Any) -> Target:
+        return Target.of(target_windows(X_target, self.spec_), self.spec_.stride)
 
-    def _after(self, plan: Plan, X_target: Any) -> Self:
-        """A copy that has been through a plan with no source."""
-        windows, changed = target_windows(X_target, self.spec_), copy.copy(self)
-        trained = runner.run(plan, self._job_on(windows), verbose=self.verbose)
-        changed.model_, changed.training_ = trained.model, trained.summary | folder.provenance(self.training_)
-        if trained.changed:
-            changed.info_ = self.info_.model_copy(update={"profile": Profile.of(windows)})
+    def _copy_with(self, fitted: fitting.Fitted) -> Self:
+        changed = copy.copy(self)
+        changed.model_, changed.training_ = fitted.model, fitted.summary | folder.provenance(self.training_)
         return changed
 
     def save(self, run: str | Path, *, force: bool = False) -> None:
@@ -367,9 +351,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
 
     def save_model(self, path: Path) -> None:
         """Write the model file alone."""
-        # How often state was saved does not shape the model, so it must not change the file.
-        settings = self.settings_.model_copy(update={"checkpoint_seconds": Settings().checkpoint_seconds})
-        save_model(path, self.model_, self.info_.model_copy(update={"settings": settings}))
+        save_model(path, self.model_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -383,15 +365,15 @@ def _checked(steps: Any) -> int | None:
     return None if steps is None else int(steps)
 
 
-def load(run: str | Path, backbone: str | Backbone | None = None) -> Adapter:
+def load(run: str | PathLike, backbone: str | Backbone | None = None) -> Adapter:
     """Open a run folder, or its model file, as a fitted `Adapter`. Pass `backbone` if it was your own."""
     path = Path(run) if Path(run).is_file() else Path(run) / folder.MODEL
-    model, info = load_model(path, find_backbone(backbone) if isinstance(backbone, str) else backbone)
-    adapter = Adapter.from_settings(info.settings, info.spec).set_params(device="auto")
+    model = load_model(path, find_backbone(backbone) if isinstance(backbone, str) else backbone)
+    adapter = Adapter.from_settings(model.info.settings, model.info.spec).set_params(device="auto")
     if backbone is not None:
         adapter.backbone = backbone
     metrics = folder.read_metrics(path.parent) if path.name == folder.MODEL else {}
-    adapter.model_, adapter.info_ = model, info
+    adapter.model_ = model
     adapter.training_ = {key: value for key, value in metrics.items() if key not in folder.OF_A_TEST}
     if metrics and (sources := folder.read_sources(path.parent)):
         adapter.training_["source"] = list(sources)

@@ -1,6 +1,8 @@
 """From the arrays that a user hands an Adapter to a source and a target."""
 
+import difflib
 import re
+import shlex
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -41,8 +43,10 @@ def source_of(windows: WindowArray, y: Any, domains: Any) -> tuple[np.ndarray, S
     return classes, Source(windows, labels, np.unique(origins[rows], return_inverse=True)[1])
 
 
-def given_labels(y_target: Any, count: int, classes: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
-    """The classes with those that only `y_target` has, sorted; and each window's place among them, or -1.
+def given_labels(
+    y_target: Any, count: int, classes: Sequence[Any], new_classes: Any = None
+) -> tuple[list[Any], np.ndarray]:
+    """The classes with those of `new_classes` that `y_target` has, sorted; and each window's place among them, or -1.
 
     A label stands for a class however it spells it: "Walking" for "walking", "3" for 3, or 1 for "01".
     No label is "", None or NaN, and also -1 unless that is a class.
@@ -73,6 +77,13 @@ def given_labels(y_target: Any, count: int, classes: Sequence[Any]) -> tuple[lis
             f"{', '.join(map(str, classes[:8]))}. Give it those names."
         )
     new = [name for name in given if name not in classes]
+    allowed = set(map(class_key, [] if new_classes is None else np.ravel(np.asarray(new_classes, object))))
+    for name in (name for name in new if class_key(name) not in allowed):
+        nearest = known[difflib.get_close_matches(class_key(name), list(map(class_key, classes)), n=1, cutoff=0)[0]]
+        raise HardaError(
+            f"The label {name!r} is no class of the model, and the nearest is {nearest!r}. Correct it, or make it a "
+            f"new class with --new-class {shlex.quote(str(name))} (in Python, new_classes=[{name!r}])."
+        )
     check_class_count(len(classes) + len(new), "y_target")
     every = sorted([*classes, *new])
     places = [UNLABELLED if name is None else every.index(name) for name in meant]

@@ -36,6 +36,11 @@ def is_model_file(path: Path) -> bool:
     return re.match(rb'(?s).{8}\{"__metadata__": ?\{"harda"', head(path)) is not None
 
 
+def usual_label_file(path: Path) -> Path:
+    """Where the labels of a recording, or of a folder of them, are found without being named."""
+    return path / "labels.csv" if path.is_dir() else path.with_name(f"{path.stem}.labels.csv")
+
+
 def refuse_existing(path: Path, force: bool, *inputs: str | Path | None, begins: bytes | None = None) -> None:
     """Refuse an output file that exists. Even `force` replaces no input, no model and nothing that is no plain file.
 

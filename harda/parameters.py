@@ -11,7 +11,7 @@ from harda.configs.schema import Settings, unknown_key
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
 from harda.methods import METHODS, find_method, table_owners
-from harda.models import BACKBONES
+from harda.networks import BACKBONES
 from harda.registry import name_of
 
 NAMED_SETTINGS = ("method", "backbone", "recipe", "steps", "batch_size", "learning_rate", "device")

@@ -17,7 +17,7 @@ import harda
 from harda import Adapter, HardaError, load
 from harda.methods import Method
 from harda.methods.iimt import IIMT
-from harda.models.cnn import CNN
+from harda.networks.cnn import CNN
 
 
 def quick(**arguments):

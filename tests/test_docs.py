@@ -12,9 +12,10 @@ import pytest
 
 from harda import load, read_recording
 from harda.configs.schema import RunSettings, TrainSettings
+from harda.distillation import student
 from harda.frontends import FRONTENDS
 from harda.methods import table_owners
-from harda.training import budget, shrinking
+from harda.training import budget
 from harda.training.stages import STAGES
 
 ROOT = Path(__file__).parents[1]
@@ -68,7 +69,7 @@ def run_page(harda, monkeypatch):
         # One member, since each adds seconds to an ONNX export; two where the page is about members.
         monkeypatch.setattr(budget, "affordable", lambda *_: 2 if page == "docs/recipes.md" else 1)
         monkeypatch.setattr(budget, "_MOST_STEPS", 12)
-        monkeypatch.setattr(shrinking, "STEPS", 12)
+        monkeypatch.setattr(student, "STEPS", 12)
         write_recordings()
         for kind, code in blocks_of(page):
             if named := re.match(r"# (\w+\.\w+)\n", code):
@@ -78,6 +79,8 @@ def run_page(harda, monkeypatch):
             elif kind == "sh":
                 for words in commands_in(code):
                     harda("", *words)
+                    for sheet in Path().rglob("labels.csv") if words[0] == "suggest" else ():  # as the wearer would
+                        pd.read_csv(sheet).eval("label = guess").to_csv(sheet, index=False)
 
     return run
 

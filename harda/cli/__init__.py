@@ -6,12 +6,16 @@ import gc
 import io
 import os
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import typer
 
 from harda import __version__
 from harda.cli import benchmark, data, inference, shrink, training, wearer
-from harda.errors import HardaError
+from harda.errors import HardaError, HardaWarning
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 _MAKING = (training.demo, data.prepare, data.inspect, training.train, training.adapt, training.evaluate)
@@ -40,6 +44,21 @@ def _spell_out(error: UnicodeError) -> tuple[str | bytes, int]:
     ).decode(), error.end
 
 
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Print each of harda's warnings as one sentence, with no file or line."""
+
+    def show(message: Warning | str, *place: Any) -> None:
+        if isinstance(message, HardaWarning):
+            print(f"Warning: {message}", file=sys.stderr)
+        else:
+            usual(message, *place)
+
+    with warnings.catch_warnings(action="always", category=HardaWarning):
+        usual, warnings.showwarning = warnings.showwarning, show  # type: ignore[assignment]
+        yield
+
+
 def main() -> None:
     # By default torch's idle threads spin so long that one other busy program makes training ten times as slow.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
@@ -49,7 +68,8 @@ def main() -> None:
         codecs.register_error("harda", _spell_out)
         sys.stdout.reconfigure(errors="harda")
     try:
-        app(prog_name="harda")
+        with _plain_warnings():
+            app(prog_name="harda")
     except HardaError as error:
         sys.exit(f"Error: {error}")
     except MemoryError as error:

@@ -111,7 +111,7 @@ def inspect(
 
 def _run_facts(path: Path) -> dict[str, Any]:
     from harda.inference import folder
-    from harda.inference.saved import read_model
+    from harda.model.file import read_model
 
     info, _ = read_model(path / folder.MODEL if path.is_dir() else path)
     metrics = folder.read_metrics(path) if path.is_dir() else {}

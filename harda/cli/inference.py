@@ -9,6 +9,7 @@ from typer import Argument, Option
 from harda.cli.output import print_table
 from harda.cli.reading import with_reading_options
 from harda.cli.run_options import OwnBackbone
+from harda.errors import warn
 
 Run = Annotated[Path, Argument(help="A run folder, or its model.safetensors.")]
 Recordings = Annotated[Path, Argument(help="A raw recording, or a folder of them.")]
@@ -29,40 +30,23 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Label raw recordings: start, end, label, confidence and novelty, and the time spent in each activity."""
-    from harda.files import refuse_existing, spreadsheet_text, write_whole
+    from harda.files import spreadsheet_text
+    from harda.workflows import sheets
 
-    if out:
-        refuse_existing(out, force, path, *run_files(run, backbone), begins=b"start,end,label,confidence")
-    from harda.adapter import load
+    options = {"smooth": smooth, "unknown": unknown, **reading}
+    timeline, table = sheets.predict(run, path, out, segments=segments, backbone=backbone, force=force, **options)
     from harda.inference.timeline import as_clock
 
-    timeline = load(run, backbone).timeline(path, smooth, unknown=unknown, **reading)
-    table = timeline.segments if segments else timeline.windows
-    text = spreadsheet_text(table.round({"start": 3, "end": 3, "confidence": 4, "novelty": 4}))
     if out:
-        write_whole(out, text)
         print(f"{out}: {len(table)} {'segments' if segments else 'windows'}\n")
     else:  # the same bytes as with --out, whatever the console's encoding
-        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        sys.stdout.buffer.write(spreadsheet_text(table).encode(errors="backslashreplace"))
         sys.stdout.buffer.flush()
     seconds = timeline.seconds
     rows = [[label, as_clock(value), f"{value / seconds.sum():.0%}"] for label, value in seconds.items()]
     print_table([["activity", "time", "share"], *rows], sys.stdout if out else sys.stderr)
-    warn(timeline.warnings)
-
-
-def run_files(run: Path, backbone: str | None) -> list[Path]:
-    """What a model is read from, and what else its run holds."""
-    from harda.inference import folder
-
-    home = run if run.is_dir() else run.parent
-    own_code = [Path(backbone.rpartition(":")[0])] if backbone and ".py:" in backbone else []
-    return [*(home / name for name in folder.FILES), *([] if run.is_dir() else [run]), *own_code]
-
-
-def warn(warnings: list[str]) -> None:
-    for warning in warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+    for message in timeline.warnings:
+        warn(message)
 
 
 def export(
@@ -74,6 +58,7 @@ def export(
 ) -> None:
     """Write the whole model, from raw windows to probabilities, as one ONNX file or as C."""
     from harda.files import refuse_existing
+    from harda.workflows.locate import run_files
 
     refuse_existing(out, force, *run_files(run, backbone))
     from harda.adapter import load

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from harda.data.store import Dataset
-    from harda.evaluation.runs import Run
+    from harda.workflows.run import Run
 
 _WIDTH, _DOMAINS_A_TABLE, _MOST_LISTED = 120, 4, 24
 
@@ -53,10 +53,10 @@ def print_dataset(dataset: "Dataset") -> None:
 def print_run(run: "Run", as_json: bool) -> None:
     if as_json:
         metrics = {key: value for key, value in run.metrics.items() if key != "losses"}
-        print(json.dumps({"run": str(run.folder), **metrics}, indent=2))
+        print(json.dumps({"run": str(run.path), **metrics}, indent=2))
         return
     settings, scores = run.model.settings_, run.metrics.get("scores")
-    print(f"{run.folder}: {settings.method}, {settings.backbone}, recipe {settings.recipe}, {settings.steps} steps")
+    print(f"{run.path}: {settings.method}, {settings.backbone}, recipe {settings.recipe}, {settings.steps} steps")
     for remark in run.metrics.get("remarks", ()):
         print(textwrap.fill(remark, _WIDTH))
     if run.target is None:
@@ -74,7 +74,7 @@ def print_run(run: "Run", as_json: bool) -> None:
 
 
 def _print_held_out(held_out: dict[str, Any] | None) -> None:
-    from harda.evaluation.scores import shown_metrics
+    from harda.scores import shown_metrics
 
     if not held_out:
         print("There is no estimate of its score on a new person. That takes two sources or more, and --folds above 0.")
@@ -95,7 +95,7 @@ def _print_caveats(metrics: dict[str, Any]) -> None:
 
 
 def print_scores(scores: dict[str, dict[str, float]], method: str, baseline: str | None, given_labels: int) -> None:
-    from harda.evaluation.scores import shown_metrics, titles
+    from harda.scores import shown_metrics, titles
 
     names, metrics = titles(method, baseline, given_labels), shown_metrics(scores.values())
     rows = [[names[name], *(f"{row[metric]:.3f}" for metric in metrics)] for name, row in scores.items()]

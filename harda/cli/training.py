@@ -1,12 +1,12 @@
 """The commands that train and score a model."""
 
 import sys
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import harda
 from harda.cli.output import print_run
 from harda.cli.run_options import (
     Backbone,
@@ -16,6 +16,7 @@ from harda.cli.run_options import (
     Device,
     Force,
     Json,
+    NewClasses,
     OwnBackbone,
     Recipe,
     Resume,
@@ -23,7 +24,6 @@ from harda.cli.run_options import (
     Sources,
     Steps,
     TargetLabels,
-    carry_out,
 )
 
 _METHODS = (
@@ -52,11 +52,9 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train the model to ship, with no target. With several sources, estimate its score on a new person."""
-    from harda.configs.schema import TrainSettings
-
-    options = {"source": source, "data": data and str(data), "folds": folds, "seed": seed, "backbone": backbone}
-    options |= {"recipe": recipe, "steps": steps, "batch_size": batch_size, "device": device}
-    _show(carry_out("train", TrainSettings, options, config, out, resume, force), as_json)
+    options: dict[str, Any] = {"folds": folds, "seed": seed, "backbone": backbone, "recipe": recipe, "steps": steps}
+    options |= {"batch_size": batch_size, "device": device, "config": config, "resume": resume, "force": force}
+    _show(harda.train(data, source=source, out=out, verbose=True, **options), as_json)
 
 
 def adapt(
@@ -65,6 +63,7 @@ def adapt(
         str | None, Option(help="The domain to adapt to. Its labels only score, unless --target-labels is given.")
     ] = None,
     target_labels: TargetLabels = None,
+    new_classes: NewClasses = None,
     data: Data = None,
     out: Annotated[Path | None, Option(help="The run folder.  [default: runs/SOURCE-to-TARGET]")] = None,
     config: Config = None,
@@ -80,19 +79,22 @@ def adapt(
     as_json: Json = False,
 ) -> None:
     """Train on a labelled source and a target with few labels or none, and score the result beside its baselines."""
-    from harda.configs.schema import RunSettings, check_label_count
+    options: dict[str, Any] = {
+        "source": source,
+        "target": target,
+        "target_labels": target_labels,
+        "new_classes": new_classes or None,
+    }
+    options |= {"seed": seed, "method": method, "backbone": backbone, "recipe": recipe, "steps": steps}
+    options |= {"batch_size": batch_size, "device": device, "config": config, "resume": resume, "force": force}
+    _show(harda.adapt(data, out=out, verbose=True, **options), as_json)
 
-    options = {"source": source, "target": target, "data": data and str(data), "seed": seed, "method": method}
-    options |= {"backbone": backbone, "recipe": recipe, "steps": steps, "batch_size": batch_size, "device": device}
-    options |= {"target_labels": check_label_count(target_labels)}
-    _show(carry_out("adapt", RunSettings, options, config, out, resume, force), as_json)
 
-
-def _show(run: Any, as_json: bool) -> None:
+def _show(run: "harda.Run", as_json: bool) -> None:
     from harda.inference.folder import REPORT
 
     print_run(run, as_json)
-    print(f"\nReport: {run.folder / REPORT}", file=sys.stderr)
+    print(f"\nReport: {run.path / REPORT}", file=sys.stderr)
 
 
 def evaluate(
@@ -103,26 +105,12 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a saved run, beside its baselines."""
-    from harda.cli import locate
-    from harda.data.store import Dataset
-    from harda.evaluation import runs
-
-    dataset = Dataset(data) if data else locate.find_dataset([target])
-    print_run(runs.evaluate(run, dataset, target, backbone), as_json)
+    print_run(harda.evaluate(run, data, target=target, backbone=backbone), as_json)
 
 
 def demo(
     out: Annotated[Path | None, Option(help="The run folder.  [default: runs/demo]")] = None, force: Force = False
 ) -> None:
     """Adapt from the left arm to the right on the embedded smartwatch recordings."""
-    from harda import data_prep
-    from harda.cli import locate
-    from harda.configs.schema import RunSettings
-    from harda.evaluation import runs
-
-    remedy = "Pass --force to replace it, or choose another --out."
-    with locate.run_folder(out, "demo", force, remedy) as out, tempfile.TemporaryDirectory() as scratch:
-        print(_DEMO, file=sys.stderr)
-        dataset = data_prep.prepare("watch", out=Path(scratch, "watch.h5"), by="arm")
-        run = runs.adapt(dataset, RunSettings(source=("left",), target="right"), out, verbose=True)
-    _show(run, as_json=False)
+    print(_DEMO, file=sys.stderr)
+    _show(harda.demo(out, force=force, verbose=True), as_json=False)

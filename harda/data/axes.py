@@ -8,6 +8,14 @@ from scipy.spatial.distance import cdist
 
 from harda.data.sensors import AXES, Sensor
 
+# The 48 ways to flip and swap three axes. The first changes nothing, and flips come before swaps.
+SIGNED_PERMUTATIONS = np.array(
+    [
+        np.eye(3)[list(order)] * np.array(signs)[:, None]
+        for order in itertools.permutations(range(3))
+        for signs in itertools.product((1, -1), repeat=3)
+    ]
+)
 _MOST_WINDOWS = 300
 # A change of axes is taken when it shrinks the distance between the domains to under this share. Between two people
 # who wear a device alike, some swap often gains a fifth by chance, and some flip a twentieth.
@@ -29,13 +37,13 @@ def find_turn(source: np.ndarray, target: np.ndarray, device: Mapping[Sensor, li
         _posture_and_motion(each[:: len(each) // _MOST_WINDOWS + 1, channels]) for each in (source, target)
     )
     goal, turns, costs = np.hstack([each.reshape(len(each), -1) for each in theirs]), [], []
-    for order, signs in itertools.product(itertools.permutations(range(3)), itertools.product((1, -1), repeat=3)):
-        turns.append(turn := np.eye(3)[list(order)] * np.array(signs)[:, None])
+    for turn in SIGNED_PERMUTATIONS:
+        turns.append(turn)
         whole = np.zeros((len(channels), len(channels)))
         for first, sensor in zip(itertools.count(0, 3), device):
             whole[first : first + 3, first : first + 3] = sensor_turn(sensor, turn)
         turned = np.hstack([mean @ whole.T, *((whole @ each @ whole.T).reshape(len(mean), -1) for each in moments)])
-        gain = 1 if len(turns) == 1 else _FLIP_GAIN if order == (0, 1, 2) else _SWAP_GAIN
+        gain = 1 if len(turns) == 1 else _FLIP_GAIN if turn.diagonal().all() else _SWAP_GAIN
         costs.append(cdist(goal, turned).min(axis=1).mean() / gain)
     best = int(np.argmin(costs))
     return turns[best] if best else None

@@ -20,12 +20,12 @@ from harda.data.windows import WindowArray, spread_sample
 from harda.errors import HardaError
 from harda.evaluation.forest import forest_predictions
 from harda.evaluation.own_code import Module, forget_changed
-from harda.evaluation.scores import score
 from harda.evaluation.task import Task, dataset_for, labelled, smoothed
 from harda.files import write_whole
-from harda.models.ensemble import Model
-from harda.training.runner import Shared
+from harda.model.ensemble import Model
+from harda.scores import score
 from harda.training.statistics import adopt_statistics
+from harda.training.trainer import Shared
 
 Scores = dict[str, float]
 SMOOTHED, NO_LABELS = "smoothed_", "no_labels_"  # before a metric's name
@@ -101,7 +101,8 @@ def run_cell(cell: Cell) -> Outcome:
     scores = score(test.labels, model.predict(test.windows), dataset.info.null_class)
     if cell.labels:
         without = {f"{NO_LABELS}{metric}": value for metric, value in scores.items()}
-        model = model.with_target_labels(_target(cell, task), task.given_labels(cell.labels, cell.mix))
+        given = task.given_labels(cell.labels, cell.mix)
+        model = model.with_target_labels(_target(cell, task), given, new_classes=dataset.info.classes)
         scores = score(test.labels, model.predict(test.windows), dataset.info.null_class) | without
     scores |= {"steps": model.settings_.steps or 0, "seconds": model.training_["train_seconds"]}
     if cell.settings.recipe == "auto" and model.info_.transitions:
@@ -131,7 +132,7 @@ def _on_source(model: Adapter, task: Task) -> Scores:
         return {}
     for network in networks:
         adopt_statistics(network, task.source.windows)
-    probabilities = Model(networks, model.model_.weights.numpy()).probabilities(held_out.windows)
+    probabilities = Model(model.info_, networks, model.model_.weights).outputs(held_out.windows).probabilities
     of_truth = (probabilities * (held_out.labels[:, None] == model.classes_)).sum(axis=1)
     scores = score(held_out.labels, model.classes_[probabilities.argmax(axis=1)], task.dataset.info.null_class)
     return scores | {"cross_entropy": float(-np.log(of_truth + 1e-12).mean())}

@@ -11,11 +11,11 @@ from harda.adapter import Adapter
 from harda.data.recording import Split
 from harda.data.windows import WindowArray, spread_sample
 from harda.evaluation import intervals, strips
-from harda.evaluation.scores import titles
 from harda.evaluation.task import Task, scored_bouts
-from harda.models.ensemble import embedded
-from harda.models.network import Network
+from harda.networks.batches import embedded
+from harda.networks.network import Network
 from harda.report import COLOURS, NULL_COLOUR, OTHERS_COLOUR, figures
+from harda.scores import titles
 from harda.training.statistics import adopt_statistics
 
 MOST_NAMED = len(COLOURS)
@@ -109,7 +109,7 @@ def _feature_plots(task: Task, model: Adapter, source_only: Adapter) -> dict[str
     # The adapted network has the target's normalisation, and must see the source as it did in training.
     as_trained = copy.deepcopy(after)
     if model.training_.get("target"):
-        as_trained.mean, as_trained.spread = before.mean, before.spread
+        as_trained.mean, as_trained.std = before.mean, before.std
     elif model is not source_only:
         adopt_statistics(as_trained, source)
     views: dict[str, Sequence[tuple[Network, WindowArray]]] = {

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
 from harda.data.windows import WindowArray
-from harda.models.ensemble import batches
+from harda.networks.batches import batches
 
 _TREES, _BANDS, _MOST_PAIRED = 300, 6, 24
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from harda.adapter import Adapter
 from harda.data.store import Dataset
-from harda.evaluation.scores import METRICS, score
 from harda.evaluation.task import labelled
+from harda.scores import METRICS, score
 
 
 def estimate(

@@ -13,7 +13,7 @@ from harda.data.store import Dataset
 from harda.evaluation.cells import Cell
 from harda.evaluation.own_code import Module, file_digest, forget_changed, own_modules
 from harda.methods import Method, find_method, for_methods, table_owners, with_options
-from harda.models import find_backbone
+from harda.networks import find_backbone
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from harda.evaluation.comparison import LEVEL, ranks
-from harda.evaluation.scores import METRICS, shown_metrics
 from harda.evaluation.tables import MEAN, Ranking, Tables, short
 from harda.files import spreadsheet_text, write_whole
 from harda.report import charts, write_page
+from harda.scores import METRICS, shown_metrics
 
 Grid = list[list[str]]  # a header, and a row for each method
 

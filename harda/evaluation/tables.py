@@ -14,7 +14,7 @@ from harda.evaluation.caveats import caveats
 from harda.evaluation.cells import NO_LABELS, SMOOTHED, Scores
 from harda.evaluation.comparison import LEVEL, compare, fewest_pairs
 from harda.evaluation.layout import Entry
-from harda.evaluation.scores import METRICS
+from harda.scores import METRICS
 
 MEAN = "mean"
 ORACLE_TITLE = "oracle (trained on target labels)"

@@ -18,8 +18,8 @@ from harda.evaluation.given import first_of_each
 from harda.evaluation.intervals import bouts
 from harda.evaluation.mixes import mixed, mixed_labels
 from harda.frontends import FRONTENDS
-from harda.models import BACKBONES
-from harda.training.runner import Shared
+from harda.networks import BACKBONES
+from harda.training.trainer import Shared
 
 
 @dataclass(frozen=True)

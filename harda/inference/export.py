@@ -10,12 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
 
 from harda.errors import HardaError
 from harda.files import write_whole
-from harda.inference.saved import ModelInfo
-from harda.models.ensemble import NOVEL, Model
+from harda.model.ensemble import Model
 
 try:
     import onnx
@@ -31,23 +29,14 @@ _BATCHES = (1, 2, 64)
 _OPSET, _IR_VERSION = 18, 8
 
 
-class _WithNovelty(nn.Module):
-    def __init__(self, model: Model) -> None:
-        super().__init__()
-        self.model = model
-        self.eval()
-
-    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        return self.model.with_novelty(windows)
-
-
-def export_onnx(path: Path, model: Model, info: ModelInfo) -> float:
+def export_onnx(path: Path, model: Model) -> float:
     """Write the file only if it agrees with the torch model, and return their largest difference."""
+    info = model.info
     examples = info.profile.examples(max(_BATCHES), info.spec.shape)
     with _quiet():
         try:
             program = torch.onnx.export(
-                _WithNovelty(model),
+                model,
                 (torch.from_numpy(examples[:2]),),  # a batch of one would be taken for a constant
                 input_names=["windows"],
                 output_names=["probabilities", "novelty"],
@@ -65,10 +54,10 @@ def export_onnx(path: Path, model: Model, info: ModelInfo) -> float:
     for node in graph.graph.node:  # the exporter notes each node's source file, which is no one else's business
         del node.metadata_props[:]
     facts = {"classes": info.classes, "window": info.spec.samples, **info.spec.model_dump(exclude={"shape"})}
-    facts |= {"transitions": info.transitions, "unknown_above": NOVEL}
+    facts |= {"transitions": info.transitions, "unknown_above": info.constants.unknown_above}
     onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in facts.items()})
 
-    expected = np.column_stack(model.answers(examples))
+    expected = np.column_stack(model.outputs(examples))
     content = _with_short_weights(graph).SerializeToString()
     if not (difference := _difference(content, examples, expected)) <= _TOLERANCE_OF_SHORT:
         difference = _difference(content := graph.SerializeToString(), examples, expected)

@@ -15,7 +15,7 @@ from harda.configs.schema import Settings
 from harda.errors import HardaError
 from harda.files import head, is_model_file, write_whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MODEL, CONFIG, METRICS, REPORT = "model.safetensors", "config.toml", "metrics.json", "report.html"
 _BASELINES = ("no_labels", "labels_only", "uncalibrated", "teacher", "source_only", "target_stats")
 BASELINES = {name: f"{name}.safetensors" for name in _BASELINES}

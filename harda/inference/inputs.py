@@ -17,14 +17,14 @@ from harda.data.reading.reader import one_recording, read_entry
 from harda.data.recording import Recording
 from harda.data.sensors import UNITS, plain_unit, split_channel, triads, unit_by_size
 from harda.data.windows import Windows, WindowSpec, window_starts
-from harda.errors import HardaError
-from harda.inference.doubts import doubts
-from harda.inference.profile import Profile, measures_of
-from harda.inference.saved import ModelInfo
+from harda.errors import HardaError, Message
+from harda.inference.input_warnings import input_warnings
+from harda.model.info import ModelInfo
+from harda.model.profile import Profile, measures_of
 
 
 def read_for_model(
-    source: str | Path | pd.DataFrame, info: ModelInfo, options: dict[str, Any], warnings: list[str]
+    source: str | Path | pd.DataFrame, info: ModelInfo, options: dict[str, Any], warnings: list[Message]
 ) -> Iterator[Recording]:
     """The recording, or each one in a folder. Skipped files, and units told from the values, go to `warnings`."""
     entries, settings = find_for_model(source, info, options, warnings)
@@ -37,7 +37,7 @@ def find_for_model(
     source: str | Path | pd.DataFrame,
     info: ModelInfo,
     options: dict[str, Any],
-    warnings: list[str],
+    warnings: list[Message],
     needs_labels: bool = False,
 ) -> tuple[list[Entry], ReadOptions]:
     """Each recording's files, and the options that read them at the model's rate and with its channels."""
@@ -54,11 +54,11 @@ def find_for_model(
     if not isinstance(source, pd.DataFrame) and File(Path(source)).is_folder:
         skipped: list[str] = []
         entries = find_recordings(Path(source), settings, skipped, needs_labels)
-        warnings += [f"Skipped {each}." for each in skipped]
+        warnings += [Message(f"Skipped {each}.", "skipped") for each in skipped]
     return entries or [one_recording(source, settings)], settings
 
 
-def read_as_model(entry: Entry, settings: ReadOptions, info: ModelInfo, warnings: list[str]) -> Recording:
+def read_as_model(entry: Entry, settings: ReadOptions, info: ModelInfo, warnings: list[Message]) -> Recording:
     spec = info.spec
     recording = read_entry(entry, settings)
     if recording.channels and len(recording.channels) != spec.shape[0]:
@@ -77,7 +77,7 @@ def reader_name(channel: str) -> str:
     return f"{sensor}_{axis}" if sensor and axis else channel
 
 
-def _convert_units(recording: Recording, info: ModelInfo, warnings: list[str]) -> None:
+def _convert_units(recording: Recording, info: ModelInfo, warnings: list[Message]) -> None:
     """In place. Where the file or the model states no unit, the size of its values may still tell."""
     assert recording.channels and recording.units
     have, sample = [plain_unit(unit) for unit in recording.units], sample_of(recording).astype(float)
@@ -88,10 +88,11 @@ def _convert_units(recording: Recording, info: ModelInfo, warnings: list[str]) -
         if sensor.kind == "gyro" and unit_by_size("gyro", motion_level(sample[:, axes])) == "deg/s":
             shown = "deg/s"  # small readings prove nothing, since the wearer may have been still
         if not have[axes[0]] and shown and shown != goal:
-            warnings.append(
+            sentence = (
                 f"{recording.name} states no unit for {sensor}, which is far from what the model was adapted to. "
                 f"It looks like {shown}, and was converted to {goal}. Pass --units to say otherwise."
             )
+            warnings.append(Message(sentence, "unit"))
         for axis in axes:
             have[axis] = have[axis] or shown or ""
     for place, (channel, unit, goal) in enumerate(zip(recording.channels, have, wanted, strict=True)):
@@ -119,25 +120,27 @@ def unit_factor(where: str, channel: str, unit: str, goal: str) -> float:
     return factors[unit] / factors[goal]
 
 
-def sound_windows(recording: Recording, info: ModelInfo, warnings: list[str]) -> tuple[Windows, np.ndarray]:
+def sound_windows(recording: Recording, info: ModelInfo, warnings: list[Message]) -> tuple[Windows, np.ndarray]:
     """As `cut_windows`, less those with a value that no sensor gives. What seems wrong goes to `warnings`."""
     spec, ceiling = info.spec, info.profile.ceiling
     assert spec.rate_hz
     windows, times = cut_windows(recording, spec)
     if not len(windows):
-        warnings.append(f"{recording.name} has no stretch as long as one window, {spec.samples / spec.rate_hz:g} s.")
+        sentence = f"{recording.name} has no stretch as long as one window, {spec.samples / spec.rate_hz:g} s."
+        warnings.append(Message(sentence, "skipped"))
         return windows, times
     if not max(recording.signal.max(), -recording.signal.min()) <= ceiling:
         rows = np.unique(np.concatenate([np.flatnonzero(~(np.abs(each) <= ceiling)) for each in recording.signal.T]))
         sound = np.searchsorted(rows, windows.starts) == np.searchsorted(rows, windows.starts + spec.samples)
         if not sound.all():
-            warnings.append(
+            sentence = (
                 f"Left out {(~sound).sum()} window(s) of {recording.name} with values beyond {ceiling:.0e}, "
                 f"the first at {times[~sound][0]:.3f} s."
             )
+            warnings.append(Message(sentence, "left-out"))
         windows, times = windows.select(np.flatnonzero(sound)), times[sound]
     if len(windows):
-        warnings += doubts(recording.name, measures_of(windows), spec, info.profile).values()
+        warnings += [each for _, each in input_warnings(recording.name, measures_of(windows), spec, info.profile)]
     return windows, times
 
 

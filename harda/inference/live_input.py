@@ -14,7 +14,7 @@ from harda.data.sensors import UNITS, plain_unit, split_channel, triads
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
 from harda.inference.inputs import model_units, reader_name, unit_factor
-from harda.inference.profile import Profile
+from harda.model.profile import Profile
 
 _WITH_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
 _CLOCKS = ("time", "timestamp", "seconds")

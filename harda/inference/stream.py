@@ -1,7 +1,6 @@
 """Predictions from live samples, as their windows complete."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -13,15 +12,14 @@ from harda.data.diagnosis import gravity_unit, motion_level
 from harda.data.phase import cleaning_of
 from harda.data.reading.options import HIGHEST_RATE_HZ, LOWEST_RATE_HZ
 from harda.data.windows import Windows
-from harda.errors import HardaError
-from harda.inference.doubts import doubts
+from harda.errors import HardaError, Message, warn
+from harda.inference.input_warnings import input_warnings
 from harda.inference.inputs import unit_factor
 from harda.inference.live_clock import Resampler, Stamps
 from harda.inference.live_input import Columns
-from harda.inference.profile import measures_of
-from harda.inference.saved import ModelInfo
-from harda.inference.smoothing import Smoother
-from harda.models.ensemble import NOVEL, UNKNOWN, Model
+from harda.model.decoding import Decoder
+from harda.model.ensemble import Model
+from harda.model.profile import measures_of
 
 _WINDOWS_TO_JUDGE = 10  # at a time, and no nearer to each other than the model's own stride
 _WINDOWS_A_BATCH = 64
@@ -33,7 +31,7 @@ class Prediction:
     end: float
     label: Any
     confidence: float
-    probabilities: np.ndarray = field(repr=False, compare=False)
+    probabilities: np.ndarray = field(repr=False, compare=False)  # in the order of the model's classes
     novelty: float = 0.0  # from 0 to 1
 
 
@@ -57,15 +55,14 @@ class Stream:
     def __init__(
         self,
         model: Model,
-        info: ModelInfo,
-        smoother: Smoother | None = None,
+        smooth: bool = False,
         stride: int | None = None,
         max_gap: float | None = None,
         units: Mapping[str, str] | None = None,
         input_rate: float | None = None,
         unknown: bool = False,
     ) -> None:
-        spec = info.spec
+        info, spec = model.info, model.info.spec
         if spec.modality == "image" or not (stride is None or (isinstance(stride, Integral) and stride >= 1)):
             raise HardaError("A stream needs a model of time series, and a stride of at least one whole sample.")
         if max_gap is not None and not max_gap >= 0:
@@ -74,9 +71,9 @@ class Stream:
             raise HardaError(
                 f"input_rate must be {LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ} Hz, for a model trained with rate_hz."
             )
-        self._model, self._spec, self._profile, self._classes = model, spec, info.profile, info.classes
-        self._stride, self._unknown = stride or spec.usual_stride, unknown
-        self._smoother = smoother and smoother.every(self._stride / spec.usual_stride)
+        self._model, self._spec, self._profile = model, spec, info.profile
+        self._stride = stride or spec.usual_stride
+        self._decoder = Decoder(model, smooth, unknown, self._stride / spec.usual_stride)
         self._rate, self._input_rate, self._max_gap = spec.rate_hz or 1.0, input_rate, max_gap
         self._has_phases = cleaning_of(spec.channels) is not None
         self._ceiling = info.profile.ceiling
@@ -94,11 +91,11 @@ class Stream:
         self._measures = np.zeros((_WINDOWS_TO_JUDGE, 4, self._spec.shape[0]))
         self._scales = np.ones((self._spec.shape[0], 1), np.float32)
         self._unit_known: set[str] = set()
-        self._doubts: dict[str, str] = {}
+        self._warned: dict[tuple[str, str], Message] = {}
 
     @property
-    def warnings(self) -> list[str]:
-        return list(self._doubts.values())
+    def warnings(self) -> list[Message]:
+        return list(self._warned.values())
 
     def push(self, samples: Any, times: Any = None) -> list[Prediction]:
         """Add samples, and get a prediction for each window that they complete.
@@ -111,7 +108,8 @@ class Stream:
         times, predictions = self._checked(times, len(samples)), []
         sound = (np.abs(samples) <= self._ceiling).all(axis=1)
         if not sound.all() and np.isfinite(samples[~sound]).all(axis=1).any():
-            self._warn("absurd", f"The stream had a value beyond {self._ceiling:.0e}. Such samples count as lost.")
+            sentence = f"The stream had a value beyond {self._ceiling:.0e}. Such samples count as lost."
+            self._warn(Message(sentence, "left-out"))
         sound &= np.isfinite(times)
         times, samples = times[sound], samples[sound]
         if self._has_phases:  # they are resampled as points on a circle
@@ -155,18 +153,18 @@ class Stream:
             new = np.hstack([decibels, np.arctan2(sines, cosines)])
         stretch.samples = np.vstack([stretch.samples, new])
         length, stop = self._spec.samples, stretch.first + len(stretch.samples)
-        starts, predictions = np.arange(stretch.next_window, stop - length + 1, self._stride), []
+        starts, predictions = np.arange(stretch.next_window, stop - length + 1, self._stride), list[Prediction]()
         windows = Windows(stretch.samples, starts - stretch.first, self._spec.shape)
         for first in range(0, len(starts), _WINDOWS_A_BATCH):
             batch = self._in_model_units(windows[first : first + _WINDOWS_A_BATCH])
             self._judge(batch)
-            for start, probabilities, novelty in zip(starts[first:], *self._model.answers(batch), strict=False):
-                if self._smoother:
-                    probabilities = stretch.belief = self._smoother.step(stretch.belief, probabilities)
-                best, begins = probabilities.argmax(), float(stretch.clock.zero + start / self._rate)
-                label = UNKNOWN if self._unknown and novelty > NOVEL else self._classes[best]
-                ends, confidence = begins + length / self._rate, float(probabilities[best])
-                predictions.append(Prediction(begins, ends, label, confidence, probabilities, float(novelty)))
+            decoded, stretch.belief = self._decoder.decode_next(self._model.outputs(batch), stretch.belief)
+            begins = (stretch.clock.zero + starts[first : first + len(batch)] / self._rate).tolist()
+            ends = [begin + length / self._rate for begin in begins]
+            labels, confidence, novelty = (
+                each.tolist() for each in (decoded.labels, decoded.confidence, decoded.novelty)
+            )
+            predictions += map(Prediction, begins, ends, labels, confidence, decoded.probabilities, novelty)
         stretch.next_window += len(starts) * self._stride
         done = min(stretch.next_window, stop) - stretch.first
         stretch.samples, stretch.first = stretch.samples[done:].copy(), stretch.first + done
@@ -184,11 +182,11 @@ class Stream:
                     self._unit_known.add(str(sensor))
                     scales[row:, axes] = self._scales[axes] = unit_factor("The stream", f"{sensor}_x", unit, goal)
                     if unit != goal:
-                        self._warn(
-                            f"{sensor} unit",
+                        sentence = (
                             f"The stream's {sensor} looks like {unit}, and is converted to the model's {goal}. "
-                            "State its unit with stream(units=...).",
+                            "State its unit with stream(units=...)."
                         )
+                        self._warn(Message(sentence, "unit"), str(sensor))
                     break
         return windows * scales
 
@@ -206,10 +204,11 @@ class Stream:
             self._measures[self._measured] = measures
             self._measured = (self._measured + 1) % _WINDOWS_TO_JUDGE
             if not self._measured:
-                for kind, sentence in doubts("the stream", self._measures, self._spec, self._profile).items():
-                    self._warn(kind, sentence)
+                for about, message in input_warnings("the stream", self._measures, self._spec, self._profile):
+                    self._warn(message, about)
 
-    def _warn(self, kind: str, sentence: str) -> None:
-        if kind not in self._doubts:
-            self._doubts[kind] = sentence
-            warnings.warn(sentence, stacklevel=2)
+    def _warn(self, message: Message, about: str = "") -> None:
+        """Once for each kind of fault, and each sensor that it is `about`."""
+        if (message.kind, about) not in self._warned:
+            self._warned[message.kind, about] = message
+            warn(message)

@@ -17,10 +17,11 @@ from harda.data.reading.study import labels_in_names
 from harda.data.reading.tables import SUFFIXES, File, Table
 from harda.data.recording import Recording, class_key
 from harda.data.windows import Windows, joined, window_labels
-from harda.errors import HardaError
+from harda.errors import HardaError, Message
+from harda.files import usual_label_file
 from harda.inference.inputs import find_for_model, read_as_model, sound_windows
-from harda.inference.saved import ModelInfo
 from harda.inference.timeline import as_clock
+from harda.model.info import ModelInfo
 
 _MAJORITY = 0.5  # of a window's samples must have its label, as in `prepare recordings`
 
@@ -34,13 +35,8 @@ class Wearer:
     label_files: list[Path]  # those that were found with them
 
 
-def usual_label_file(path: Path) -> Path:
-    """Where the labels of a recording, or of a folder of them, are found without being named."""
-    return path / "labels.csv" if path.is_dir() else path.with_name(f"{path.stem}.labels.csv")
-
-
 def read_wearer(
-    path: Path, info: ModelInfo, options: dict[str, Any], warnings: list[str], labels: bool | Path = False
+    path: Path, info: ModelInfo, options: dict[str, Any], warnings: list[Message], labels: bool | Path = False
 ) -> Wearer:
     """With `labels`, they come from that file, or else from label files, label columns or the recordings' names."""
     is_sought = labels is True
@@ -54,7 +50,8 @@ def read_wearer(
         _attach(labels, entries, settings)
     elif not labels:
         for unused in found:
-            warnings.append(f"The labels in {unused} were not used. `calibrate --target-labels all` learns from them.")
+            sentence = f"The labels in {unused} were not used. `calibrate --target-labels all` learns from them."
+            warnings.append(Message(sentence, "unused-labels"))
         for entry in entries:
             entry.label_file = None
     elif not found:
@@ -76,23 +73,28 @@ def read_wearer(
     return Wearer(joined(parts), pd.concat(tables, ignore_index=True), [entry.path for entry in entries], found)
 
 
-def label_table(wearer: Wearer, rows: np.ndarray, labels: np.ndarray, top: Path) -> pd.DataFrame:
-    """These windows as a label file, in order of time. `top` is the folder that the recordings were found in."""
-    table = wearer.table.iloc[rows].assign(label=labels).sort_index()
+def label_sheet(wearer: Wearer, rows: np.ndarray, guesses: np.ndarray, beside: Path | None) -> pd.DataFrame:
+    """These windows as a label file with no labels yet, in order of time.
+
+    A sheet that does not lie `beside` its recordings also names their folder, so that it fits nobody else's.
+    """
+    table = wearer.table.iloc[rows].assign(guess=guesses, label="").sort_index()
+    table = table[["start", "end", "guess", "label", "recording"]]
     if is_epoch(table["start"].min()):  # nobody can find such a time in a video or a diary
         begins = wearer.table.groupby("recording")["start"].transform("min")[table.index]
         table["elapsed"] = [as_clock(seconds) for seconds in table["start"] - begins]
     # Down to a millisecond. Rounded up, a stretch would hold over half of the next window, and label that too.
     table[["start", "end"]] = np.floor(1000 * table[["start", "end"]] + 1e-3) / 1000
-    if wearer.recordings == [top]:
+    if wearer.recordings == [beside]:
         return table.drop(columns="recording")
-    names = {path: _own_name(path, wearer.recordings, top) for path in set(table["recording"])}
+    names = {path: _own_name(path, wearer.recordings, beside) for path in set(table["recording"])}
     return table.assign(recording=table["recording"].map(names))
 
 
-def _own_name(path: Path, paths: list[Path], top: Path) -> str:
+def _own_name(path: Path, paths: list[Path], beside: Path | None) -> str:
     """What a label file can call this recording, so that no other one is meant too."""
-    for name in (path.relative_to(top).as_posix(), "/".join(path.absolute().parts[-2:])):
+    with_folder = "/".join(path.absolute().parts[-2:])
+    for name in (path.relative_to(beside).as_posix(), with_folder) if beside else (with_folder,):
         naming = Intervals("", np.zeros(1), np.zeros(1), np.zeros(1), (), owners=np.array([name]))
         if [each for each in paths if rows_naming(naming, each).any()] == [path]:
             return name
@@ -101,7 +103,12 @@ def _own_name(path: Path, paths: list[Path], top: Path) -> str:
 
 def _attach(label_file: Path, entries: list[Entry], settings: ReadOptions) -> None:
     """To the only recording, or to those that its rows name."""
-    intervals = read_intervals(label_file, settings)
+    intervals, home = read_intervals(label_file, settings), label_file.parent
+    neighbours = [each for each in home.iterdir() if each != label_file and usual_label_file(each) == label_file]
+    neighbours += [home / name for name in set(() if intervals.owners is None else intervals.owners) if name]
+    own = [each.resolve() for each in neighbours if each.exists()]
+    if own and not any(entry.path.resolve().is_relative_to(each) for entry in entries for each in own):
+        raise HardaError(f"{label_file} has the labels of {own[0]}. Pass that recording, or a label file for these.")
     for entry in entries:
         entry.label_file = label_file if len(entries) == 1 or rows_naming(intervals, entry.path).any() else None
     if not any(entry.label_file for entry in entries):
@@ -114,7 +121,7 @@ def _path_of(label_file: Path | File | Table) -> Path:
     return file.path if isinstance(file, File) else file
 
 
-def _check_owners(intervals: Intervals, paths: list[Path], warnings: list[str]) -> None:
+def _check_owners(intervals: Intervals, paths: list[Path], warnings: list[Message]) -> None:
     """Most recordings begin at 0, so the times of another one's labels would fit."""
     if intervals.owners is None or not len(intervals.owners):
         return
@@ -122,10 +129,11 @@ def _check_owners(intervals: Intervals, paths: list[Path], warnings: list[str]) 
     owners = list(filter(None, dict.fromkeys(intervals.owners)))
     if is_named.any() and not is_named.all() and len(owners) > 1:
         strays = some([repr(name) for name in dict.fromkeys(intervals.owners[~is_named])], 4)
-        warnings.append(
+        sentence = (
             f"{(~is_named).sum()} row(s) of {intervals.name} were not used, since they name none of these "
             f"recordings: {strays}."
         )
+        warnings.append(Message(sentence, "stray-labels"))
     elif not is_named.any() and len(paths) == len(owners) == 1:
         other = paths[0].parent / owners[0]
         if other.suffix.lower() in (*SUFFIXES, paths[0].suffix.lower() or None) or other.exists():
@@ -135,11 +143,12 @@ def _check_owners(intervals: Intervals, paths: list[Path], warnings: list[str]) 
             )
 
 
-def _labels_of(recording: Recording, windows: Windows, warnings: list[str]) -> np.ndarray:
+def _labels_of(recording: Recording, windows: Windows, warnings: list[Message]) -> np.ndarray:
     codes = window_labels(recording.labels, windows.starts, windows.shape[-1], _MAJORITY)
     if idle := [name for code, name in enumerate(recording.classes) if code not in codes]:
-        warnings.append(
+        sentence = (
             f"No window of {recording.name} got the label {some(idle, 4)}. A label must lie within the recording, "
             "and cover more than half of a window."
         )
+        warnings.append(Message(sentence, "stray-labels"))
     return np.array([*recording.classes, ""])[codes]

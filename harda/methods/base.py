@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from harda.configs import check
 from harda.configs.schema import Settings, Strict
-from harda.models.network import Network
+from harda.networks.network import Network
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Batch:
     step: int  # from 0
     steps: int
     rng: np.random.Generator  # draw from this, and a seed repeats the run
-    guesses: Tensor | None = None  # (batch, classes): what the recipe's survey takes the target's windows for
+    pseudo_labels: Tensor | None = None  # (batch, classes): of the target's windows, where an earlier step made some
 
     @property
     def progress(self) -> float:

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from harda.methods.base import Batch, Method
-from harda.models.network import Network
+from harda.networks.network import Network
 
 
 def coral_distance(source: Tensor, target: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy, normalize
 from harda.methods.base import Batch, Method
 from harda.methods.distances import same_class
 from harda.methods.vada import entropy
-from harda.models.network import Network
+from harda.networks.network import Network
 
 
 def temporal_mixup(dominant: Tensor, other: Tensor, ratio: float, reach: int) -> Tensor:

@@ -7,7 +7,7 @@ from torch.nn.functional import cross_entropy
 
 from harda.methods.base import Batch, Method
 from harda.methods.distances import squared_distances
-from harda.models.network import Network
+from harda.networks.network import Network
 
 _BANDWIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)  # times the mean squared distance between two of the batch's features
 

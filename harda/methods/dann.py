@@ -7,8 +7,8 @@ from torch.nn.functional import cross_entropy
 
 from harda.configs.schema import Settings
 from harda.methods.base import Batch, Method
-from harda.models.discriminator import Discriminator
-from harda.models.network import Network
+from harda.networks.discriminator import Discriminator
+from harda.networks.network import Network
 
 
 class DANN(Method):

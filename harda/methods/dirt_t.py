@@ -8,7 +8,7 @@ from torch import Tensor
 from harda.configs.schema import Settings
 from harda.methods.base import Batch, Method
 from harda.methods.vada import VADA, divergence, entropy, virtual_adversarial
-from harda.models.network import Network
+from harda.networks.network import Network
 
 
 class DIRTT(VADA):

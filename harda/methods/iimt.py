@@ -12,8 +12,8 @@ from torch.nn.functional import cross_entropy, mse_loss
 from harda.configs.schema import Settings
 from harda.methods.base import Batch, Method
 from harda.methods.mixup import mix, mix_within, mixing_weights
-from harda.models.discriminator import Discriminator
-from harda.models.network import Network
+from harda.networks.discriminator import Discriminator
+from harda.networks.network import Network
 
 
 def virtual_labels(view_logits: Tensor, temperature: float) -> Tensor:
@@ -50,11 +50,11 @@ class IIMT(Method):
 
         # Each of the two passes is one batch, so that batch norm sees both domains together.
         with torch.no_grad():
-            if batch.guesses is None:
+            if batch.pseudo_labels is None:
                 z = network.encode(torch.cat([x_s, *batch.target])).unflatten(0, (-1, size))
                 z_s, z_t, q_t = z[0], z[1], virtual_labels(network.classify(z[1:]), options.temperature)
             else:  # a survey's labels come from all members and each window's neighbours, and beat this network's
-                (z_s, z_t), q_t = network.encode(torch.cat([x_s, x_t])).chunk(2), batch.guesses
+                (z_s, z_t), q_t = network.encode(torch.cat([x_s, x_t])).chunk(2), batch.pseudo_labels
 
         lam = mixing_weights(batch.rng, options.alpha, x_s) if options.inter_mixup else x_s.new_ones(size)
         x_st, x_ts = mix(x_s, x_t, lam), mix(x_t, x_s, lam)  # Eq. 1

@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy
 from harda.methods.base import Batch, Method
 from harda.methods.coral import coral_distance
 from harda.methods.distances import same_class, squared_distances
-from harda.models.network import Network
+from harda.networks.network import Network
 
 
 def discriminative_loss(features: Tensor, labels: Tensor, margin: float) -> Tensor:

@@ -13,7 +13,7 @@ from torch.nn.functional import binary_cross_entropy, cross_entropy
 
 from harda.configs.schema import Settings
 from harda.methods.base import Batch, Method
-from harda.models.network import Network
+from harda.networks.network import Network
 
 
 def inconsistency(student: Tensor, teacher: Tensor, confident: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy, l1_loss, normalize
 from harda.configs.schema import Settings
 from harda.methods.base import Batch, Method
 from harda.methods.distances import squared_distances
-from harda.models.network import Network
+from harda.networks.network import Network
 
 _ITERATIONS = 20
 

@@ -6,7 +6,7 @@ from torch.nn.functional import cross_entropy
 
 from harda.methods.base import Batch, Method
 from harda.methods.mixup import mix, mix_within, mixing_weights
-from harda.models.network import Network
+from harda.networks.network import Network
 
 _ALPHA = 0.4
 
@@ -15,7 +15,7 @@ class SelfTraining(Method):
     """With a source, this is Eq. 1 to 3 of IIMT with cross-entropy both ways, at under half the cost of its step."""
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
-        x_s, y_s, x_t, q_t = batch.source, batch.labels, batch.target[0], batch.guesses
+        x_s, y_s, x_t, q_t = batch.source, batch.labels, batch.target[0], batch.pseudo_labels
         assert q_t is not None
         if len(x_s):
             lam = mixing_weights(batch.rng, _ALPHA, x_s)

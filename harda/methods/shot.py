@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy, linear, normalize, one_hot, pad
 from harda.configs.schema import Settings
 from harda.methods.base import Batch, Method
 from harda.methods.vada import entropy
-from harda.models.network import Network
+from harda.networks.network import Network
 
 _SMOOTHING = 0.1
 _REMEMBERED = 256  # the latest target windows, which stand for all of them in the centroids

@@ -5,7 +5,7 @@ from torch.nn.functional import cross_entropy
 
 from harda.configs.schema import Settings
 from harda.methods.base import Batch, Method
-from harda.models.network import Network
+from harda.networks.network import Network
 
 
 class SourceOnly(Method):

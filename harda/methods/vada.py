@@ -12,8 +12,8 @@ from torch.nn.functional import cross_entropy, normalize
 from harda.augment import drawn
 from harda.configs.schema import Settings
 from harda.methods.base import Batch, Method
-from harda.models.discriminator import Discriminator
-from harda.models.network import Network
+from harda.networks.discriminator import Discriminator
+from harda.networks.network import Network
 
 _IMAGE_VALUES = 32 * 32 * 3  # the size of input that the published radius is for
 

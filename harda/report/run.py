@@ -7,9 +7,9 @@ from typing import Any
 import tomli_w
 
 from harda.configs.schema import Settings
-from harda.evaluation.scores import shown_metrics
-from harda.inference.saved import ModelInfo
+from harda.model.info import ModelInfo
 from harda.report import figures, write_page
+from harda.scores import shown_metrics
 
 _MOST_NAMED = 4  # sources, in the title
 

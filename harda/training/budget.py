@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harda.models.network import Network
+from harda.networks.network import Network
 
 CPU_OPERATIONS = {"bfloat16": 8e14, "float32": 2e14}  # each about half an hour on two cores
 GPU_OPERATIONS = 1.6e16

@@ -12,7 +12,7 @@ from torch import nn
 from harda.errors import HardaError
 from harda.files import write_whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass

@@ -1,31 +1,69 @@
-"""What a run is given. A target has labels only where the user has handed them over by name."""
+"""What training is given. A target has labels only where the user has handed them over by name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from harda.data.windows import WindowArray, WindowSpec
-from harda.models.network import Backbone
+from harda.data.windows import WindowArray, Windows, WindowSpec, follows
+from harda.model.ensemble import Embedding, Model
+from harda.networks.network import Backbone
 
 
 @dataclass(frozen=True)
 class Source:
     windows: WindowArray
-    labels: np.ndarray  # (windows,): places among the job's classes
+    labels: np.ndarray  # (windows,): places among the model's classes
     domains: np.ndarray  # (windows,): from 0, which of several sources a window is from
 
 
 @dataclass(frozen=True)
 class Target:
-    windows: WindowArray
-    labels: np.ndarray | None = None  # (windows,): places among the job's classes, or -1. Only the survey reads them
+    """The new domain's windows, and what the steps so far have found out about them."""
+
+    windows: Windows  # as they were recorded
+    follows: np.ndarray  # (windows,): whether each comes one stride after the one before it
+    stride: int | None = None  # in samples
+    labels: np.ndarray | None = None  # (windows,): places among the model's classes, or -1
+    weights: np.ndarray | None = None  # (windows,): sample weights, which sum to 1
+    pseudo_labels: np.ndarray | None = None  # (windows, classes)
+    statistics_share: float = 1.0  # how far a network's statistics may move towards the target's
+    training_share: float = 1.0  # of what training on it changes in a network, the share that is kept
+    probe: Embedding | None = None  # by a model with half of the target's statistics
+    novelty_scores: np.ndarray | None = None
+    spared: tuple[np.ndarray, ...] = ()  # for each member, its features of the classes that the target lacks
+    statistics: Any = None  # of the channels
+    _embeddings: list[tuple[Windows, Model, Embedding]] = field(default_factory=list, repr=False)
+
+    @classmethod
+    def of(cls, windows: WindowArray, stride: int | None, labels: np.ndarray | None = None) -> Self:
+        return cls(Windows.of(windows), follows(windows, stride), stride, labels)
+
+    def replace(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+    def select(self, rows: np.ndarray) -> Self:
+        """Only these rows, which are in rising order."""
+        arrays = {name: x[rows] for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        arrays["follows"] &= np.diff(rows, prepend=-2) == 1
+        if self.weights is not None:
+            arrays["weights"] /= arrays["weights"].sum()
+        return self.replace(windows=self.windows.select(rows), **arrays)
+
+    def embedding(self, model: Model) -> Embedding:
+        """What this model's members make of the windows. It is computed once, however many steps ask for it."""
+        for windows, known, embedding in self._embeddings:
+            if windows is self.windows and known.networks == model.networks and known.turn is model.turn:
+                return embedding
+        self._embeddings.append((self.windows, model, model.embed(self.windows)))
+        return self._embeddings[-1][-1]
 
 
 @dataclass(frozen=True)
 class Job:
+    """What new networks are made for."""
+
     spec: WindowSpec
-    classes: tuple[str, ...]
-    shares: np.ndarray  # of the classes, in the source
+    classes: int
     source: Source | None  # None for a model that has been shipped
-    target: Target | None
     backbone: Backbone | None = None  # the run's, where it is not one of harda's

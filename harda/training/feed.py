@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from harda import augment
-from harda.configs.recipe import Diet
+from harda.configs.recipe import BatchSettings
 from harda.data.windows import WindowArray, WindowSpec
 from harda.methods import Batch
-from harda.models.ensemble import batches
-from harda.models.network import Network
+from harda.networks.batches import batches
+from harda.networks.network import Network
 from harda.training.statistics import channel_statistics, moments
 
 _MOST_VALUES_KEPT, _MOST_VALUES_CUT = 2**25, 2**23
@@ -27,9 +27,9 @@ class Side:
     """The source or the target, as a stage may see it."""
 
     windows: WindowArray
-    diet: Diet
-    labels: np.ndarray | None = None  # (windows,) of classes, or (windows, classes) of guesses
-    chances: np.ndarray | None = None  # (windows,): of being drawn
+    settings: BatchSettings
+    labels: np.ndarray | None = None  # (windows,) of classes, or (windows, classes) of pseudo_labels
+    weights: np.ndarray | None = None  # (windows,): of being drawn
     domains: np.ndarray | None = None  # (windows,): each domain is standardised by its own statistics
     statistics: Statistics | None = None  # in place of those
 
@@ -41,15 +41,15 @@ class Inputs:
         self, network: Network, side: Side, spec: WindowSpec, scaling_sd: float, rng: np.random.Generator
     ) -> None:
         self.side, self.frontend, self.device = side, network.frontend, network.mean.device
-        self.augmentations = augment.augmentations(side.diet.augment, spec)
+        self.augmentations = augment.augmentations(side.settings.augment, spec)
         self.scaling_sd = scaling_sd if len(spec.shape) == 2 else 0.0  # of time series only
         self.classes, count = network.head.out_features, len(side.windows)
-        self.cumulative = None if side.chances is None else np.cumsum(side.chances) / side.chances.sum()
+        self.cumulative = None if side.weights is None else np.cumsum(side.weights) / side.weights.sum()
         # Where nothing new comes before the front end, its work is done once and kept on the device.
-        copies = min(side.diet.copies, _MOST_COPIED // count) or 1
+        copies = min(side.settings.copies, _MOST_COPIED // count) or 1
         fits = copies * count * math.prod(network.input_shape) <= _MOST_VALUES_KEPT
         self.kept = None
-        if fits and (side.diet.copies or not self.augmentations):
+        if fits and (side.settings.copies or not self.augmentations):
             self.kept = torch.stack([self._all(rng if copy else None) for copy in range(copies)])
         # Otherwise the windows are at least cut only once.
         self.cut = None
@@ -65,7 +65,7 @@ class Inputs:
         each = []
         if side.domains is not None and side.domains.any():
             each = [statistics(np.flatnonzero(side.domains == one)) for one in np.unique(side.domains)]
-        self.means, self.spreads = map(torch.stack, zip(*each, self.pooled, strict=True))
+        self.means, self.stds = map(torch.stack, zip(*each, self.pooled, strict=True))
 
     def _all(self, rng: np.random.Generator | None) -> Tensor:
         return torch.cat([self._inputs(batch.to(self.device), rng) for batch in batches(self.side.windows)])
@@ -101,18 +101,18 @@ class Inputs:
         which: Tensor | int = -1
         if side.domains is not None and len(self.means) > 1:
             which = torch.from_numpy(np.where(rng.random(len(repeated)) < pooled_share, -1, side.domains[repeated]))
-        inputs = (inputs - self.means[which]).div_(self.spreads[which])
+        inputs = (inputs - self.means[which]).div_(self.stds[which])
         if self.scaling_sd:
             inputs = augment.scale(inputs, rng, self.scaling_sd)
-        if side.diet.dropout:
-            inputs = augment.drop(inputs, rng, side.diet.dropout)
+        if side.settings.dropout:
+            inputs = augment.drop(inputs, rng, side.settings.dropout)
         return inputs.unflatten(0, (count, len(rows)))
 
     def labels(self, rows: np.ndarray, like: Tensor) -> Tensor | None:
         """(rows, classes), smoothed as the member asks."""
         if self.side.labels is None:
             return None
-        labels, smoothing = self.side.labels[rows], self.side.diet.smoothing
+        labels, smoothing = self.side.labels[rows], self.side.settings.smoothing
         labels = labels[:, None] == np.arange(self.classes) if labels.ndim == 1 else labels
         return augment.drawn(labels * (1 - smoothing) + smoothing / self.classes, like)
 
@@ -143,14 +143,14 @@ class Feed:
         number, place = divmod(step, self.block_steps)
         if number != self.number:
             self.number, self.block = number, self._block(np.random.default_rng([*self.seed, number, 2]))
-        source, labels, target, guesses = self.block
+        source, labels, target, pseudo_labels = self.block
         rows = slice(place * self.size, (place + 1) * self.size)
-        guesses = None if guesses is None else guesses[rows]
-        return Batch(source[rows], labels[rows], target[:, rows], step, self.steps, rng, guesses)
+        pseudo_labels = None if pseudo_labels is None else pseudo_labels[rows]
+        return Batch(source[rows], labels[rows], target[:, rows], step, self.steps, rng, pseudo_labels)
 
     def _block(self, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
         """A side that the stage may not see is empty."""
-        count, guesses = self.size * self.block_steps, None
+        count, pseudo_labels = self.size * self.block_steps, None
         if self.source:
             rows = self.source.sample(count, rng)
             # With no target, the network must work both with the sources' common statistics, which it ships with,
@@ -160,8 +160,8 @@ class Feed:
         if self.target:
             rows = self.target.sample(count, rng)
             target = self.target.views(rows, self.views, rng)
-            guesses = self.target.labels(rows, target)
+            pseudo_labels = self.target.labels(rows, target)
         if not self.source:
             source, labels = target[0, :0], target.new_empty(0, 0)
         assert labels is not None
-        return source, labels, target, guesses
+        return source, labels, target, pseudo_labels

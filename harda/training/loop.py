@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from harda.configs.schema import Settings
 from harda.errors import HardaError
 from harda.methods import Method
-from harda.models.ensemble import keep_freed_memory
-from harda.models.network import Network
+from harda.networks.batches import keep_freed_memory
+from harda.networks.network import Network
 from harda.training.checkpoint import Checkpoint, History
 from harda.training.feed import Feed
 from harda.training.hardware import seed_torch

@@ -1,27 +1,23 @@
-"""A plan says which networks a model has and what happens to each. Every way of making a model is one."""
+"""From a recipe to a plan: which networks a model gets, the stages of each, and how long they train."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import torch
 from torch import nn
 
 from harda.augment import augmentations
-from harda.configs import PRESETS
-from harda.configs.recipe import Diet, Entry, Member, find_recipe, read_recipe
+from harda.configs.recipe import BatchSettings, Entry, Member, Recipe, find_recipe
 from harda.configs.schema import Settings
 from harda.errors import HardaError
 from harda.frontends import FRONTENDS
 from harda.methods import Method
-from harda.models import BACKBONES
-from harda.models.ensemble import Model
-from harda.models.network import Network
+from harda.networks import BACKBONES
+from harda.networks.network import Network
 from harda.training import budget
 from harda.training.domains import Job
 from harda.training.hardware import find_device, native_precision, own_torch_state
-from harda.training.stages import Stage, Statistics, find_stage
-from harda.training.target.lessons import Lessons
+from harda.training.stages import Stage, find_stage
 
 
 @dataclass(frozen=True)
@@ -32,15 +28,14 @@ class Track:
 
 @dataclass(frozen=True)
 class Plan:
-    title: str
+    recipe: Recipe
     tracks: tuple[Track, ...]
     settings: Settings  # with nothing left to choose
-    survey: bool = False
-    start: Model | None = None  # whose networks the tracks begin with, in place of new ones
-    remarks: tuple[str, ...] = ()
-    lessons: Lessons | None = None  # for a student
-    sharpen: bool = False
-    levels_say: float = 0.0
+    remarks: tuple[str, ...]
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return tuple(track.member for track in self.tracks)
 
 
 def training_plan(job: Job, settings: Settings, method: type[Method]) -> Plan:
@@ -55,29 +50,15 @@ def training_plan(job: Job, settings: Settings, method: type[Method]) -> Plan:
     if settled.frontend != settings.frontend:
         remarks.append("To afford more steps, it takes the raw signal, with no front end.")
     tracks = [replace(track, stages=_for_method(track.stages, method, settled)) for track in tracks[: settled.members]]
-    survey = recipe.survey and method.adapts and method.views > 0
-    if survey and all(track.stages[0].takes != "nothing" for track in tracks):
+    surveys = recipe.adaptation and method.adapts and method.views > 0
+    if surveys and all(track.stages[0].takes != "nothing" for track in tracks):
         raise HardaError(f"The recipe {settings.recipe} surveys the target, so a member must begin with `source`.")
-    plan = Plan(settled.method, tuple(tracks), settled, survey, remarks=tuple(remarks))
-    return replace(plan, sharpen=recipe.sharpen, levels_say=recipe.levels_say)
-
-
-def statistics_plan(model: Model, members: Sequence[Member], settings: Settings) -> Plan:
-    """The model with all of the target's statistics: a baseline, which nothing guards."""
-    return Plan("statistics", tuple(Track(member, (Statistics(),)) for member in members), settings, start=model)
-
-
-def shipped_plan(name: str, model: Model, members: Sequence[Member], settings: Settings) -> Plan:
-    """The stages of one of harda's recipes, for each member of a model that has been trained."""
-    recipe = read_recipe(Path(PRESETS, "recipes", f"{name}.toml"))
-    stages = tuple(map(find_stage, recipe.members[0].stages))
-    settings = settings.model_copy(update={"precision": native_precision(find_device(settings.device))})
-    return Plan(name, tuple(Track(member, stages) for member in members), settings, recipe.survey, model)
+    return Plan(recipe, tuple(tracks), settled, tuple(remarks))
 
 
 def new_network(member: Member, job: Job, settings: Settings) -> Network:
     own = job.backbone if member.backbone == settings.backbone else None
-    return Network.of(member, job.spec, len(job.classes), own)
+    return Network.of(member, job.spec, job.classes, own)
 
 
 def _for_method(stages: Sequence[Stage], method: type[Method], settings: Settings) -> tuple[Stage, ...]:
@@ -133,10 +114,10 @@ def _tracks(entries: Sequence[Entry], job: Job, settings: Settings) -> list[Trac
             raise HardaError(f"A recipe's backbone is one of {', '.join(BACKBONES)}, and not {entry.backbone!r}.")
         # A member's own backbone was chosen for its own front end.
         backbone = entry.backbone if entry.backbone and forced in (None, entry.frontend[0]) else str(settings.backbone)
-        diet = entry.model_dump(include=set(Diet.model_fields))
+        batches = entry.model_dump(include=set(BatchSettings.model_fields))
         if settings.flip and job.spec.modality == "image":
-            diet["augment"] |= {"flip": {}}
-        member = Member(frontend=frontend, backbone=backbone, arguments=entry.arguments.get(backbone, {}), **diet)
+            batches["augment"] |= {"flip": {}}
+        member = Member(frontend=frontend, backbone=backbone, arguments=entry.arguments.get(backbone, {}), **batches)
         for chosen in (member.augment, member.target_augment or {}):
             augmentations(chosen, job.spec)  # so that a mistake is named before any training
         tracks.append(Track(member, tuple(map(find_stage, entry.stages))))

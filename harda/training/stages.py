@@ -16,27 +16,24 @@ from harda.errors import HardaError
 from harda.methods import Method
 from harda.methods.self_training import SelfTraining
 from harda.methods.source_only import SourceOnly
-from harda.models.network import Network
+from harda.networks.network import Network
 from harda.registry import find
 from harda.training.checkpoint import Checkpoint, History
-from harda.training.domains import Source
+from harda.training.domains import Source, Target
 from harda.training.feed import Feed, Inputs, Side
 from harda.training.hardware import SEEDING, seed_torch
 from harda.training.head import refit_head
 from harda.training.loop import train
 from harda.training.statistics import adopt_statistics, shift_statistics
-from harda.training.target.intake import Intake
-from harda.training.target.lessons import Lessons
 
 STAGES = {
     "source": "harda.training.stages:OnSource",
     "method": "harda.training.stages:ByMethod",
-    "self-training": "harda.training.stages:OnGuesses",
+    "self-training": "harda.training.stages:OnPseudoLabels",
     "guess-again": "harda.training.stages:GuessAgain",
     "head": "harda.training.stages:Head",
     "given-labels": "harda.training.stages:OnGivenLabels",
     "statistics": "harda.training.stages:Statistics",
-    "distillation": "harda.training.distillation:Distillation",
 }
 
 # What a stage takes from the target: nothing, summaries such as a mean, or its windows for a loss.
@@ -51,12 +48,11 @@ class Context:
     spec: WindowSpec
     settings: Settings
     source: Source | None  # None for a model that has been shipped
-    target: Intake | None  # None for a stage that takes nothing from it
+    target: Target | None  # None for a stage that takes nothing from it
     untrained: bool  # whether the network still has its first weights
     seed: tuple[int, ...]
     checkpoint: Checkpoint | None
     report: Callable[[int], None]  # takes how many of the stage's steps are done
-    lessons: Lessons | None = None  # a teacher, and what to ask it
     place: int = 0  # the member's, in the model
 
 
@@ -84,14 +80,14 @@ class Statistics(Stage):
     def run(self, network: Network, context: Context) -> None:
         target = context.target
         assert target
-        if target.chances is None:
+        if target.weights is None:
             adopt_statistics(network, target.windows)
-        elif target.share:
-            shift_statistics(network, target.windows, target.chances, target.share)
+        elif target.statistics_share:
+            shift_statistics(network, target.windows, target.weights, target.statistics_share)
 
 
 class GuessAgain(Stage):
-    """The members wait for each other here, and the runner renews the survey's guesses from them as they now are."""
+    """The members wait for each other here, and the runner renews the pseudo-labels from them."""
 
     takes = "windows"
 
@@ -100,15 +96,15 @@ class GuessAgain(Stage):
 
 
 class Head(Stage):
-    """The last layer is fitted to the survey's guesses, in closed form."""
+    """The last layer is fitted to the survey's pseudo_labels, in closed form."""
 
     takes = "statistics"
 
     def run(self, network: Network, context: Context) -> None:
         target = context.target
-        if target and target.guesses is not None and target.chances is not None:
+        if target and target.pseudo_labels is not None and target.weights is not None:
             spared = target.spared[context.place] if target.spared else None
-            refit_head(network, target.windows, target.guesses, target.chances, spared)
+            refit_head(network, target.windows, target.pseudo_labels, target.weights, spared)
 
 
 class Training(Stage):
@@ -141,11 +137,11 @@ class Training(Stage):
         )
         network.in_bfloat16 = settings.precision == "bfloat16"
         feed = Feed(source, target, method.views, context.settings.batch_size, steps, context.seed)
-        trust = context.target.trust if context.target and not context.untrained else 1.0
+        trust = context.target.training_share if context.target and not context.untrained else 1.0
         before = copy.deepcopy(network.state_dict()) if trust < 1 else {}
         history = train(network, method, feed, settings, context.seed, context.checkpoint, context.report)
         if context.untrained:
-            network.mean, network.spread = feed.last.pooled
+            network.mean, network.std = feed.last.pooled
         for name, tensor in network.state_dict().items():
             if name in before and tensor.is_floating_point():
                 tensor.lerp_(before[name], 1 - trust)
@@ -158,13 +154,13 @@ class Training(Stage):
             member = member.model_copy(update={"copies": self.copies})
         if context.source:
             labels = context.source.labels
-            chances = np.bincount(labels)[labels] ** -member.balance if member.balance else None
-            source = Side(context.source.windows, member, labels, chances, context.source.domains)
+            weights = np.bincount(labels)[labels] ** -member.balance if member.balance else None
+            source = Side(context.source.windows, member, labels, weights, context.source.domains)
         if intake := context.target:
             gentler = {} if member.target_augment is None else {"augment": member.target_augment}
-            target = Side(intake.windows, member.model_copy(update=gentler), intake.guesses, intake.chances)
+            target = Side(intake.windows, member.model_copy(update=gentler), intake.pseudo_labels, intake.weights)
             if not context.untrained:  # the stages before have said how far the target's statistics count
-                target = replace(target, statistics=(network.mean, network.spread))
+                target = replace(target, statistics=(network.mean, network.std))
         return source, target
 
 
@@ -189,16 +185,18 @@ class ByMethod(Training):
         return OnSource(share=self.share, pace=self.pace).for_method(method, settings, first) if first else []
 
 
-class OnGuesses(Training):
-    """Self-training on the survey's guesses, mixed with the source where there is one."""
+class OnPseudoLabels(Training):
+    """Self-training on the survey's pseudo_labels, mixed with the source where there is one."""
 
     takes = "windows"
     passes = 2 * 3
     loss: type[Method] = SelfTraining
 
     def run(self, network: Network, context: Context) -> History:
-        if not context.target or context.target.guesses is None:
-            raise HardaError("The stage self-training needs the survey's guesses. Set `survey = true` in the recipe.")
+        if not context.target or context.target.pseudo_labels is None:
+            raise HardaError(
+                "The stage self-training needs the survey's pseudo_labels. Set `survey = true` in the recipe."
+            )
         # With no source, the head is all that is left of it, so the features move to fit the head.
         network.head.requires_grad_(context.source is not None)
         history = super().run(network, context)
@@ -207,7 +205,7 @@ class OnGuesses(Training):
 
 
 class OnGivenLabels(Training):
-    """The whole network trains on the given labels, and on the guesses that the survey has spread from them."""
+    """The whole network trains on the given labels, and on the pseudo_labels that the survey has spread from them."""
 
     takes = "windows"
     passes = 3

@@ -9,20 +9,20 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from harda.data.windows import WindowArray
-from harda.models.ensemble import batches
-from harda.models.network import Network
+from harda.networks.batches import batches
+from harda.networks.network import Network
 
 _MOST_WINDOWS, _MOST_VALUES = 8192, 2**27  # more would not move the estimates
 _MOST_DRAWN, _MOST_VALUES_DRAWN = 512, 2**21  # for statistics that are taken in one batch
-# In the source's spreads. No mix of activities moves a channel's mean by the first, and by the second it is all the
+# In the source's stds. No mix of activities moves a channel's mean by the first, and by the second it is all the
 # device's or the room's doing.
 _BEYOND_A_MIX, _SURELY_A_SHIFT = 2.5, 4.0
 _STEADYING = 0.1  # of the old variance, added to both, so that a channel that is quiet in the target is not blown up
 
 
-def drawn_by(chances: np.ndarray, count: int) -> np.ndarray:
-    """Rows in proportion to their chances, evenly spread and with no randomness."""
-    return np.searchsorted(np.cumsum(chances)[:-1], (np.arange(count) + 0.5) / count * chances.sum())
+def drawn_by(weights: np.ndarray, count: int) -> np.ndarray:
+    """Rows in proportion to their weights, evenly spread and with no randomness."""
+    return np.searchsorted(np.cumsum(weights)[:-1], (np.arange(count) + 0.5) / count * weights.sum())
 
 
 def _sample(windows: WindowArray, rows: np.ndarray) -> np.ndarray:
@@ -57,7 +57,7 @@ def channel_statistics(network: Network, windows: WindowArray, rows: np.ndarray)
 def adopt_statistics(network: Network, windows: WindowArray) -> None:
     """Give the network the normalisation and the batch-norm statistics of these windows."""
     rows = np.arange(len(windows))
-    network.mean, network.spread = channel_statistics(network, windows, rows)
+    network.mean, network.std = channel_statistics(network, windows, rows)
     norms = {layer: layer.momentum for layer in network.modules() if isinstance(layer, _BatchNorm)}
     network.eval()  # dropout and noise stay off, as they will be in use
     if not norms:
@@ -74,10 +74,10 @@ def adopt_statistics(network: Network, windows: WindowArray) -> None:
 
 
 @torch.no_grad()
-def shift_statistics(network: Network, windows: WindowArray, chances: np.ndarray, share: float) -> None:
-    """Move the network's statistics by `share` of the way to those of these windows, drawn by `chances`."""
+def shift_statistics(network: Network, windows: WindowArray, sample_weights: np.ndarray, share: float) -> None:
+    """Move the network's statistics by `share` of the way to those of these windows, drawn by `weights`."""
     count = int(np.clip(_MOST_VALUES_DRAWN // math.prod(network.input_shape), 64, _MOST_DRAWN))
-    rows, repeats = np.unique(drawn_by(chances, count), return_counts=True)
+    rows, repeats = np.unique(drawn_by(sample_weights, count), return_counts=True)
     weights = network.mean.new_tensor(repeats / count)
 
     def moved(values: Tensor, mean: Tensor, variance: Tensor, part: float | Tensor) -> tuple[Tensor, Tensor]:
@@ -93,15 +93,15 @@ def shift_statistics(network: Network, windows: WindowArray, chances: np.ndarray
             old.copy_(new)
 
     inputs = torch.cat([network.frontend(batch.to(network.mean.device)) for batch in batches(windows, rows)])
-    mean, spread = network.mean.flatten(), network.spread.flatten()
+    mean, spread = network.mean.flatten(), network.std.flatten()
     distance = (moved(inputs, mean, spread.square(), 1.0)[0] - mean).abs() / spread
     parts = ((distance - _BEYOND_A_MIX) / (_SURELY_A_SHIFT - _BEYOND_A_MIX)).clamp(share, 1)
     mean, variance = moved(inputs, mean, spread.square(), parts)
-    network.mean, network.spread = mean.view_as(network.mean), variance.sqrt().view_as(network.spread)
+    network.mean, network.std = mean.view_as(network.mean), variance.sqrt().view_as(network.std)
     # Each layer moves before it is used, so that the next one sees what it will see in use.
     norms = (layer for layer in network.modules() if isinstance(layer, _BatchNorm) and layer.track_running_stats)
     hooks = [layer.register_forward_pre_hook(move_norm) for layer in norms]
     if hooks:
-        network.eval().encode((inputs - network.mean) / network.spread)
+        network.eval().encode((inputs - network.mean) / network.std)
     for hook in hooks:
         hook.remove()

@@ -1,6 +1,6 @@
 """The two sizes of image network."""
 
-from harda.models.convnet import ConvNet
+from harda.networks.convnet import ConvNet
 
 
 class Small(ConvNet):

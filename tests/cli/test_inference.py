@@ -51,7 +51,7 @@ def test_a_unit_that_the_file_or_the_model_lacks_is_told_from_the_values(shipped
     pd.testing.assert_frame_equal(timeline.windows, expected)
     assert "It looks like g, and was converted to m/s2" in timeline.warnings[0]
     unsure = load("run")
-    unsure.info_ = unsure.info_.model_copy(update={"spec": unsure.spec_.model_copy(update={"units": None})})
+    unsure.model_ = unsure.model_.with_info(spec=unsure.spec_.model_copy(update={"units": None}))
     pd.testing.assert_frame_equal(unsure.timeline("day.csv").windows, expected)
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 from harda import Adapter, HardaError, load
 from harda.arrays import given_labels
 from harda.data_prep import prepare
+from harda.files import usual_label_file
 
 
 def given(run):
@@ -40,9 +42,10 @@ def test_calibrate_reads_the_corrected_file_of_suggest_but_only_on_request(harda
 
     assert "were not used" in harda(f"calibrate run {path} --steps 2 --out without").err
     assert "hop" not in load("without").classes_
-    harda(f"calibrate run {path} --steps 2 --target-labels all --out with")
+    assert "'hop' is no class" in harda(f"calibrate run {path} --target-labels all --out with", fails=True).err
+    harda(f"calibrate run {path} --steps 2 --target-labels all --new-class hop --out with")
     Path(file).rename("elsewhere.csv")
-    harda(f"calibrate run {path} --steps 2 --labels elsewhere.csv --out named")
+    harda(f"calibrate run {path} --steps 2 --labels elsewhere.csv --new-class Hop --out named")
     for run in ("with", "named"):
         assert given(run) == {"fast": 1, "hop": 2, "slow": 1}
 
@@ -74,6 +77,8 @@ def test_each_row_labels_one_window_of_its_own_class_by_the_printed_command(hard
     clock = 1000 * (1.7e9 + 0.0006 + np.arange(60 * 32) / 16)
     pd.DataFrame(np.hstack(x).T, clock, ["p", "q", "r"]).to_csv("my day.csv", index_label="time")
     command = harda("suggest run --count 1 --channels p,q,r", "my day.csv").out.splitlines()[-1]
+    sheet = pd.read_csv("my day.labels.csv")
+    sheet.assign(label=sheet["guess"]).to_csv("my day.labels.csv", index=False)
     (row,) = pd.read_csv("my day.labels.csv").itertuples()
     assert row.label[0] == "'"
     assert pd.Timedelta(row.elapsed).seconds == row.start - 1.7e9
@@ -97,7 +102,7 @@ def test_suggest_leaves_a_users_labels_as_they_are(harda, wearer):
     harda("suggest run ben --out more.csv")
     assert Path("ben/monday.labels.csv").read_text() == own
 
-    Path("more.csv").rename("ben/labels.csv")
+    pd.read_csv("more.csv").assign(label="slow").to_csv("ben/labels.csv", index=False)
     assert "two label files" in harda("calibrate run ben --target-labels all --out new", fails=True).err
     harda("predict run ben")  # which needs neither
 
@@ -135,3 +140,36 @@ def test_a_score_warns_that_labels_of_raw_recordings_may_be_its_test_data(harda,
     harda("shrink new ben --data data/arrays.h5 --source all --steps 1 --accept-loss --out small")
     for run, is_warned in {"run": False, "new": True, "small": True}.items():
         assert ("no part was kept" in " ".join(harda(f"evaluate {run} --target b").out.split())) == is_warned
+
+
+def test_a_guess_is_never_read_as_a_label_and_only_an_untouched_sheet_is_replaced(harda, wearer):
+    harda("suggest run ben --count 3")
+    assert pd.read_csv("ben/labels.csv")["label"].isna().all()
+    assert "has none" in harda("calibrate run ben --target-labels all --out new", fails=True).err
+    harda("suggest run ben --count 4 --force")
+    pd.read_csv("ben/labels.csv").assign(label=["slow", "", "", ""]).to_csv("ben/labels.csv", index=False)
+    assert "never replaced" in harda("suggest run ben --force", fails=True).err
+
+
+@pytest.mark.parametrize("name", ["ben/monday.labels.csv", "mine.csv"])
+def test_predictions_never_replace_labels(harda, wearer, name):
+    Path(name).write_text(own := "start,end,label\n0,4,slow\n")
+    assert "true labels" in harda(f"predict run ben/monday.csv --force --out {name}", fails=True).err
+    assert Path(name).read_text() == own
+
+
+@pytest.mark.parametrize("sheet", ["sheet.csv", "usual"])
+@pytest.mark.parametrize("part", ["", "/monday.csv"])
+def test_one_persons_sheet_does_not_teach_anothers_model(harda, wearer, sheet, part):
+    shutil.copytree("ben", "cara")
+    sheet = usual_label_file(Path(f"ben{part}")) if sheet == "usual" else sheet
+    harda(f"suggest run ben{part} --count 3 --out {sheet}")
+    pd.read_csv(sheet).assign(label="slow").to_csv(sheet, index=False)
+    harda(f"calibrate run cara{part} --labels {sheet} --out new", fails=True)
+    harda(f"calibrate run ben{part} --labels {sheet} --steps 1 --out new")
+    assert given("new") == {"slow": 3}
+
+
+def test_a_misspelt_label_is_refused_with_the_nearest_class():
+    with pytest.raises(HardaError, match=r"'wlak' is no class of the model, and the nearest is 'Walk'"):
+        given_labels(["wlak", "hop"], 2, ["Walk", "run", "sit"], ["hop"])

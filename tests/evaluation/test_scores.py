@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from harda.evaluation.scores import score
+from harda.scores import score
 
 
 def test_scores_worked_by_hand():

@@ -37,7 +37,7 @@ def small(worn, samples):
 
 
 def built(model, folder, flags=STRICT):
-    return Program("cc", folder, sources(model.model_, model.info_, "model.h", "harda"), flags)
+    return Program("cc", folder, sources(model.model_, "model.h", "harda"), flags)
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +82,7 @@ def test_any_shape_and_stride_stays_within_its_arrays(shape, stride, tmp_path):
 
 def test_a_student_that_has_learned_a_new_class_from_labels_is_still_exported(small, samples, tmp_path):
     windows = sliding_window_view(samples, 100, axis=0)[::50]
-    taught = small.calibrate(windows, steps=4, y_target=["run"] * 5 + [""] * (len(windows) - 5))
+    taught = small.calibrate(windows, steps=4, y_target=["run"] * 5 + [""] * (len(windows) - 5), new_classes=["run"])
     got = built(taught, tmp_path, ["-O0"]).run("windows", windows, 3)
     np.testing.assert_allclose(got, taught.predict_proba(windows), atol=1e-4)
 
@@ -90,7 +90,7 @@ def test_a_student_that_has_learned_a_new_class_from_labels_is_still_exported(sm
 def test_two_models_link_and_their_names_stay_text(harda, small):
     names = ('*/ "x" \\ ??/ %s\n#error', "gehen über 1 走")
     odd = copy.copy(small)
-    odd.info_ = small.info_.model_copy(update={"classes": names})
+    odd.model_ = small.model_.with_info(classes=names)
     odd.export("odd one.c", prefix="odd")
     small.save("small")
     assert "agrees with the torch model" in harda("export small --out model.c").out

@@ -13,7 +13,7 @@ from harda import Adapter, HardaError
 from harda.data.sensors import IMU_CHANNELS
 from harda.frontends import FRONTENDS
 from harda.inference import export
-from harda.models import BACKBONES
+from harda.networks import BACKBONES
 
 LENGTH, STRIDE, RATE = 64, 24, 100
 SIGNAL = (np.random.default_rng(0).normal(size=(2000, 6)) * np.linspace(0.1, 2, 2000)[:, None] + 0.5).astype(np.float32)
@@ -87,9 +87,9 @@ def test_onnx_agrees_for_the_image_backbones(backbone):
 
 
 def test_an_export_that_disagrees_is_not_written(plain, monkeypatch):
-    monkeypatch.setattr(plain.model_, "answers", lambda windows: (np.zeros((len(windows), 2)), np.zeros(len(windows))))
+    monkeypatch.setattr(plain.model_, "outputs", lambda windows: (np.zeros((len(windows), 2)), np.zeros(len(windows))))
     with pytest.raises(HardaError, match="differs from the model"):
-        export.export_onnx(Path("model.onnx"), plain.model_, plain.info_)
+        export.export_onnx(Path("model.onnx"), plain.model_)
     assert not list(Path().iterdir())
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from harda import HardaError
-from harda.cli import locate
 from harda.configs.schema import Settings
 from harda.inference import folder
+from harda.workflows import locate
 
 RELEASED = Path(__file__).parents[1] / "released/format1/model.safetensors"
 

@@ -48,7 +48,7 @@ def test_a_file_that_names_code_does_not_run_it():
     Path("mine.py").write_text("open('ran', 'w').close()")
     model = harda.load("run")
     settings = model.settings_.model_copy(update={"backbone": "mine.py:Net", "method": "mine.py:Loss"})
-    model.info_ = model.info_.model_copy(update={"settings": settings})
+    model.model_ = model.model_.with_info(settings=settings)
     model.save("other")
     with pytest.raises(harda.HardaError, match="holds no code"):
         harda.load("other")

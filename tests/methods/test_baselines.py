@@ -10,7 +10,7 @@ from harda.configs.schema import Settings
 from harda.methods import METHODS, Batch, find_method
 from harda.methods.dirt_t import DIRTT
 from harda.methods.vada import divergence, entropy, virtual_adversarial
-from harda.models.network import Network
+from harda.networks.network import Network
 
 
 @pytest.mark.parametrize("method", METHODS)

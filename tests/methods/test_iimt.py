@@ -10,8 +10,8 @@ from harda.configs.schema import Settings
 from harda.methods import Batch
 from harda.methods.iimt import IIMT, virtual_labels
 from harda.methods.mixup import mixing_weights
-from harda.models.discriminator import reverse_gradient
-from harda.models.network import Network
+from harda.networks.discriminator import reverse_gradient
+from harda.networks.network import Network
 
 
 def test_virtual_labels_are_averaged_then_sharpened():

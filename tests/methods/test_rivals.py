@@ -24,9 +24,9 @@ from harda.methods.pi_model import PiModel, imbalance, inconsistency
 from harda.methods.raincoat import sinkhorn_cost
 from harda.methods.shot import SHOT, diversity, pseudo_labels
 from harda.methods.vada import entropy
-from harda.models.discriminator import domain_loss
-from harda.models.network import Network
-from harda.models.time_frequency import TimeFrequency
+from harda.networks.discriminator import domain_loss
+from harda.networks.network import Network
+from harda.networks.time_frequency import TimeFrequency
 
 RIVALS = ["dan", "coral", "jdda", "pi-model", "cdan", "shot", "cotmix", "raincoat"]
 

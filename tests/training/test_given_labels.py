@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from harda import Adapter, HardaError, load
+from harda.adaptation import given
 from harda.arrays import given_labels
 from harda.data.windows import Windows
-from harda.training.target import given
 
 SPEEDS = {"slow": 0.25, "mid": 0.85, "fast": 1.45, "rapid": 2.3}
 
@@ -42,7 +42,7 @@ def test_three_labels_a_class_set_right_a_wearer_who_swaps_two_activities(shippe
 def test_a_class_that_only_the_target_has_joins_the_model_and_its_file(shipped):
     names = np.repeat(list(SPEEDS), 30)
     recorded = Windows(np.hstack(windows_of(names, 1)).T, 32 * np.arange(120), (3, 32), np.zeros(120, int))
-    taught = shipped.calibrate(recorded, y_target=[None] * 100 + ["rapid"] * 3 + [np.nan] * 17)
+    taught = shipped.calibrate(recorded, y_target=[None] * 100 + ["rapid"] * 3 + [np.nan] * 17, new_classes=["rapid"])
     taught.save("run")
     model, test = load("run"), windows_of(names, 2)
     assert model.classes_.tolist() == ["fast", "mid", "rapid", "slow"]
@@ -71,8 +71,8 @@ def test_a_wrong_label_is_outvoted_and_classes_without_labels_keep_their_windows
 
 
 def test_labels_match_classes_however_they_are_spelled():
-    assert given_labels([" Walk", "", None, "RUN", "run "], 5, ["sit", "walk"])[0] == ["RUN", "sit", "walk"]
-    classes, labels = given_labels([1.0, np.nan, -1, "2", 7], 5, [1, 2])
+    assert given_labels([" Walk", "", None, "RUN", "run "], 5, ["sit", "walk"], ["run"])[0] == ["RUN", "sit", "walk"]
+    classes, labels = given_labels([1.0, np.nan, -1, "2", 7], 5, [1, 2], [7])
     assert (classes, labels.tolist()) == ([1, 2, 7], [0, -1, -1, 1, 2])
     assert given_labels([-1, None], 2, [-1, 1])[1].tolist() == [0, -1]
     for labels, cause in ((["walk", 1], "classes are"), ([0.5, 1], "fractions"), ([1], "each of the 2")):
@@ -89,7 +89,9 @@ def test_no_label_at_all_is_the_same_as_none_given(shipped, same_weights):
 
 def test_the_papers_recipe_takes_labels_too():
     source, target = windows_of(KNOWN, 0), windows_of(EVERY, 1)
-    model = Adapter(recipe="paper", steps=40).fit(source, KNOWN, target, y_target=first(EVERY, 12))
+    model = Adapter(recipe="paper", steps=40).fit(
+        source, KNOWN, target, y_target=first(EVERY, 12), new_classes=["rapid"]
+    )
     assert model.score(windows_of(EVERY, 2), EVERY) > 0.9
 
 
@@ -100,7 +102,7 @@ def test_a_model_of_format_1_has_novelty_and_takes_labels():
     assert np.array_equal(np.argsort(-old.novelty(windows)), np.argsort(old.predict_proba(windows).max(axis=1)))
     labels = np.full(40, None)
     labels[old.suggest(windows, 2)] = "new"
-    assert "new" in old.calibrate(windows, 2, y_target=labels).classes_
+    assert "new" in old.calibrate(windows, 2, y_target=labels, new_classes=["new"]).classes_
 
 
 def test_suggestions_cover_every_activity_of_a_recording_that_is_mostly_one(shipped):
@@ -142,7 +144,7 @@ def test_confidence_is_high_where_the_model_is_always_right(shipped):
 
 def test_no_landmark_is_made_of_fewer_than_five_windows():
     few = Adapter(steps=2, options={"members": 1}).fit(windows_of(KNOWN[:12], 0), KNOWN[:12], windows_of(KNOWN[:9], 1))
-    assert few.model_.landmarks is None
+    assert few.model_.novelty is None
 
 
 @pytest.mark.parametrize("steps", [-3, 0, KNOWN])

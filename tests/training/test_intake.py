@@ -5,11 +5,11 @@ import pytest
 from sklearn.metrics import f1_score
 
 from harda import Adapter, load
+from harda.adaptation.guesses import Neighbours, points_of, refined
+from harda.adaptation.thinning import even_chances
 from harda.data.sensors import IMU_CHANNELS
 from harda.data.windows import Windows
 from harda.evaluation.mixes import padded
-from harda.training.target.guesses import Neighbours, points_of, refined
-from harda.training.target.thinning import even_chances
 
 SHARED = {}
 

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from harda import Adapter, load
-from harda.models.levels import levels_of
-from harda.training.target.guesses import Neighbours, best_guesses, points_of, refined
-from harda.training.target.levels import LevelView
-from harda.training.target.thinning import even_chances
+from harda.adaptation.guesses import Neighbours, best_guesses, points_of, refined
+from harda.adaptation.levels import LevelView
+from harda.adaptation.thinning import even_chances
+from harda.model.channel_classifier import channel_statistics
 
 TRUTH = np.repeat(np.arange(12) % 3, 20)  # twelve bouts
 EVEN, THIRDS = np.full(len(TRUTH), 1 / len(TRUTH)), np.full(3, 1 / 3)
@@ -32,7 +32,9 @@ def test_the_levels_mend_a_whole_bout_that_the_members_get_wrong():
 
 def test_the_vote_decides_in_its_own_room_and_is_silent_in_another():
     vote, unsure = LevelView(room(1)).vote(np.eye(3)[TRUTH], EVEN, 0.4), torch.full((len(TRUTH), 3), 1 / 3)
-    here, elsewhere = (vote(levels_of(torch.from_numpy(room(layout, 5)), vote.floor), unsure) for layout in (1, 2))
+    here, elsewhere = (
+        vote(channel_statistics(torch.from_numpy(room(layout, 5)), vote.floor), unsure) for layout in (1, 2)
+    )
     assert np.mean(here.argmax(dim=1).numpy() == TRUTH) > 0.95
     torch.testing.assert_close(elsewhere, unsure)
 
@@ -43,7 +45,7 @@ def test_a_wifi_model_gains_the_vote_from_a_target_and_keeps_it_in_its_files():
 
     x, target = moving(1).astype(np.float32), moving(2).astype(np.float32)
     shipped = Adapter(modality="csi", steps=40, options={"members": 1}).fit(x, TRUTH)
-    assert shipped.model_.levels is None
+    assert shipped.model_.channel_classifier is None
     shipped.save("shipped")
     model = load("shipped").calibrate(target, steps=2)
     model.save("run")
@@ -52,10 +54,15 @@ def test_a_wifi_model_gains_the_vote_from_a_target_and_keeps_it_in_its_files():
     np.testing.assert_array_equal(load("run").predict_proba(target), expected)
     assert session.run(None, {session.get_inputs()[0].name: target})[0] == pytest.approx(expected, abs=1e-4)
     np.testing.assert_array_equal(model.calibrate(target[:5]).predict_proba(target), expected)
-    assert model.calibrate(target, 2, y_target=np.where(TRUTH == 2, 7, TRUTH)).predict_proba(target).shape[1] == 4
-    lacking = model.with_target_labels(target[TRUTH == 2], np.full(80, 7), 2)
-    assert lacking.model_.levels.bias.shape == (4,)
-    model.model_.levels = None
+    assert (
+        model.calibrate(target, 2, y_target=np.where(TRUTH == 2, 7, TRUTH), new_classes=[7])
+        .predict_proba(target)
+        .shape[1]
+        == 4
+    )
+    lacking = model.with_target_labels(target[TRUTH == 2], np.full(80, 7), 2, new_classes=[7])
+    assert lacking.model_.channel_classifier.bias.shape == (4,)
+    model.model_.channel_classifier = None
     assert np.abs(model.predict_proba(target) - expected).max() > 0.01
 
 

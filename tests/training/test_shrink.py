@@ -3,10 +3,9 @@ import pytest
 import torch
 
 from harda import Adapter, HardaError, load
-from harda.data.windows import Windows, WindowSpec
-from harda.models.tiny import eight_bit
-from harda.training.domains import Job, Target
-from harda.training.target.lessons import plan_lessons
+from harda.data.windows import Windows
+from harda.distillation.transfer_set import choose_transfer_set
+from harda.networks.tiny import eight_bit
 
 STEPS = 40
 
@@ -107,12 +106,11 @@ def test_held_out_time_shares_no_sample_with_what_is_drawn_and_rest_is_thinned(t
     signal = (np.eye(3)[labels] + np.random.default_rng(0).normal(0, 0.1, (8000, 3))).astype(np.float32)
     starts = np.arange(0, 8000 - 31, 8)
     windows = Windows(signal, starts, (3, 32), stride and np.zeros(len(starts), int))
-    job = Job(WindowSpec(shape=(3, 32), stride=stride), ("lie", "sit", "stand"), np.ones(3) / 3, None, Target(windows))
-    lessons = plan_lessons(teacher.model_, job, None, accept_loss=False)
+    lessons = choose_transfer_set(teacher.model_, windows, None, accept_loss=False)
     drawn, held = lessons.wearer.windows.starts, lessons.held_out.starts
     assert len(held) >= 0.1 * len(starts)
     assert np.abs(drawn[:, None] - held).min() == 32
-    assert lessons.wearer.chances[drawn < 6400].sum() < 0.45
+    assert lessons.wearer.weights[drawn < 6400].sum() < 0.45
 
 
 def test_the_command_takes_the_runs_source_and_keeps_the_teacher_to_compare(harda, store):

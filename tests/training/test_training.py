@@ -99,7 +99,7 @@ def test_source_only_sees_nothing_of_the_target_and_target_stats_only_its_statis
     for network, domain in ((plain, "a"), (stats, "b")):
         train = np.asarray(dataset.windows(domain, "train"))
         np.testing.assert_allclose(network.mean[:, 0], train.mean(axis=(0, 2)), atol=1e-5)
-        np.testing.assert_allclose(network.spread[:, 0], train.std(axis=(0, 2)), rtol=1e-4)
+        np.testing.assert_allclose(network.std[:, 0], train.std(axis=(0, 2)), rtol=1e-4)
 
 
 def test_each_of_several_sources_is_standardised_by_itself(waves):

@@ -10,8 +10,8 @@ from harda.data.windows import WindowSpec
 from harda.frontends import Frontend
 from harda.methods import Batch
 from harda.methods.iimt import IIMT
-from harda.models import deepconvlstm, find_backbone
-from harda.models.network import Network
+from harda.networks import deepconvlstm, find_backbone
+from harda.networks.network import Network
 from harda.training.hardware import native_bfloat16
 from harda.training.optimiser import AdamW
 

@@ -7,16 +7,15 @@ from harda.errors import HardaError
 from harda.files import head, whole_file
 from harda.inference.c.check import Program, difference, find_compiler
 from harda.inference.c.source import MARK, sources
-from harda.inference.saved import ModelInfo
-from harda.models.ensemble import Model
+from harda.model.ensemble import Model
 
 TOLERANCE = 1e-3
 
 
-def export_c(path: Path, model: Model, info: ModelInfo, prefix: str, force: bool) -> float | None:
+def export_c(path: Path, model: Model, prefix: str, force: bool) -> float | None:
     """Write `path` and its header, and return how far the C differs from the model, or None if there is no compiler."""
     header = path.with_suffix(".h")
-    texts = sources(model, info, header.name, prefix)
+    texts = sources(model, header.name, prefix)
     if header.exists() and not head(header).startswith(MARK.encode()):
         raise HardaError(f"{header} was not written by harda, and the header would replace it. Choose another --out.")
     if header.exists() and not force:
@@ -25,7 +24,7 @@ def export_c(path: Path, model: Model, info: ModelInfo, prefix: str, force: bool
     with tempfile.TemporaryDirectory() as scratch:
         if compiler := find_compiler(Path(scratch)):
             # Under a plain name, since the user's might be that of a header of the system.
-            found = difference(Program(compiler, Path(scratch), sources(model, info, "model.h", prefix)), model, info)
+            found = difference(Program(compiler, Path(scratch), sources(model, "model.h", prefix)), model)
     if found is not None and not found <= TOLERANCE:
         raise HardaError(f"The C differs from the model by {found:.2g}, so {path} was not written.")
     with whole_file(path) as new_source, whole_file(header) as new_header:

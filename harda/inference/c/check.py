@@ -10,9 +10,8 @@ import numpy as np
 
 from harda.data.windows import Windows
 from harda.errors import HardaError
-from harda.inference.c.source import smoother_of
-from harda.inference.saved import ModelInfo
-from harda.models.ensemble import Model
+from harda.model.decoding import Decoder
+from harda.model.ensemble import Model
 
 _WINDOWS, _STREAMED = 64, 8
 
@@ -48,15 +47,14 @@ class Program:
             raise HardaError(f"The C failed its check ({errors[0]}), so it was not written.")
 
 
-def difference(program: Program, model: Model, info: ModelInfo) -> float:
+def difference(program: Program, model: Model) -> float:
     """The largest between the C's probabilities and Python's: for single windows, and from the stream."""
+    info = model.info
     examples, classes = info.profile.examples(_WINDOWS, info.spec.shape), len(info.classes)
-    pairs = [(program.run("windows", examples, classes), model.probabilities(examples))]
+    pairs = [(program.run("windows", examples, classes), model.outputs(examples).probabilities)]
     samples = np.hstack(list(examples[:_STREAMED])).T
     starts = np.arange(0, len(samples) - info.spec.samples + 1, info.spec.usual_stride)
-    expected = model.probabilities(Windows(samples, starts, info.spec.shape))
-    if smoother := smoother_of(model, info):
-        for row, own in enumerate(expected):
-            expected[row] = smoother.step(expected[row - 1] if row else None, own)
-    pairs.append((program.run("smooth" if smoother else "stream", samples, classes), expected))
+    decoder = Decoder(model, smooth=info.transitions is not None)
+    expected = decoder.decode_next(model.outputs(Windows(samples, starts, info.spec.shape)), None)[0].probabilities
+    pairs.append((program.run("smooth" if decoder.smoother else "stream", samples, classes), expected))
     return float(np.max([np.abs(ours - theirs).max() if ours.shape == theirs.shape else 1 for ours, theirs in pairs]))

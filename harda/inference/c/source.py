@@ -1,4 +1,4 @@
-"""A tiny model as the text of C99 files. The templates repeat what `harda.models.tiny` computes."""
+"""A tiny model as the text of C99 files. The templates repeat what `harda.networks.tiny` computes."""
 
 import math
 import re
@@ -14,10 +14,9 @@ from torch import nn
 from harda import __version__
 from harda.data.reading.resample import default_gap
 from harda.errors import HardaError
-from harda.inference import smoothing
-from harda.inference.saved import ModelInfo
-from harda.models import tiny
-from harda.models.ensemble import Model
+from harda.model.decoding import smoother_of
+from harda.model.ensemble import Model
+from harda.networks import tiny
 
 MARK = "/* Written by harda"
 
@@ -56,26 +55,21 @@ class _Layer:
     outputs: int
 
 
-def sources(model: Model, info: ModelInfo, header: str, prefix: str) -> dict[str, str]:
+def sources(model: Model, header: str, prefix: str) -> dict[str, str]:
     """The text of model.c, model.h and check.c, which runs them. They know the header by the name `header`."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise HardaError(f"The prefix {prefix!r} is no name in C. Use a letter, and then letters, digits and _.")
     if re.search(r"""["'\\\x00-\x1f]|\?\?""", header):
         raise HardaError(f"C cannot include a file named {header!r}. Choose a plainer name.")
-    values = _network(model, info) | _signal(model, info)
+    values = _network(model) | _signal(model)
     values |= {"header": header, "p": prefix, "P": prefix.upper()}
     values["mark"] = f"{MARK} {__version__}. C99, with no heap and nothing but math.h. */"
     names = ("model.c", "model.h", "check.c")
     return {name: _TEMPLATES.get_template(f"{name}.jinja").render(values) + "\n" for name in names}
 
 
-def smoother_of(model: Model, info: ModelInfo) -> smoothing.Smoother | None:
-    if info.transitions is None:
-        return None
-    return smoothing.Smoother(np.array(info.transitions), sharpened=float(model.sharpening or 1))
-
-
-def _signal(model: Model, info: ModelInfo) -> dict[str, Any]:
+def _signal(model: Model) -> dict[str, Any]:
+    info = model.info
     spec, rate_hz = info.spec, info.spec.rate_hz or 1.0
     return {
         "channels": spec.shape[0],
@@ -85,16 +79,16 @@ def _signal(model: Model, info: ModelInfo) -> dict[str, Any]:
         "classes": info.classes,
         "names": spec.channels or [""] * spec.shape[0],
         "units": spec.units or [""] * spec.shape[0],
-        "smoother": smoother_of(model, info),
-        "floor": smoothing.FLOOR,
+        "smoother": smoother_of(model) if info.transitions else None,
+        "floor": info.constants.smoothing_floor,
         "ceiling": min(info.profile.ceiling, float(np.finfo(np.float32).max)),
         "most_lost": math.floor(default_gap(rate_hz) * rate_hz) - 1,
     }
 
 
 @torch.no_grad()
-def _network(model: Model, info: ModelInfo) -> dict[str, Any]:
-    network = model.networks[0]
+def _network(model: Model) -> dict[str, Any]:
+    info, network = model.info, model.networks[0]
     backbone = network.backbone
     if len(model.networks) > 1 or type(backbone) is not tiny.Tiny or info.members[0].frontend != "raw":
         size = sum(weight.numel() for weight in model.parameters())
@@ -114,7 +108,7 @@ def _network(model: Model, info: ModelInfo) -> dict[str, Any]:
         "turn": None if model.turn is None else model.turn.numpy(),
         "sharpening": None if model.sharpening is None else model.sharpening.tolist(),
         "centres": network.mean.numpy(),
-        "gains": 1 / network.spread.numpy(),
+        "gains": 1 / network.std.numpy(),
         "layers": layers,
         "head_weights": network.head.weight.numpy(),
         "head_biases": network.head.bias.numpy(),

@@ -1,0 +1,1 @@
+"""Distilling a model into one tiny network for one wearer (Hinton et al. 2015)."""

@@ -1,0 +1,45 @@
+"""What a model file says beside its weights. docs/formats.md describes each key."""
+
+from typing import Any
+
+from harda.configs.recipe import Member
+from harda.configs.schema import Settings, Strict
+from harda.data.windows import WindowSpec
+from harda.model.profile import Profile
+
+
+class OutputConstants(Strict):
+    """The numbers between the members' probabilities and a model's outputs. Each file keeps its own."""
+
+    unknown_above: float = 0.5  # the novelty over which a window is called unknown, on request
+    least_margin: float = 0.18  # of confidence over chance, below which a window counts as novel
+    margin_weight: float = 0.15  # of that shortfall, in the novelty score
+    novelty_slope: float = 4.0  # from the novelty score to the range from 0 to 1
+    smoothing_power: float = 2.0  # of the probabilities as evidence, since label smoothing makes them too flat
+    smoothing_floor: float = 1e-3  # no window is so sure that its neighbours cannot overrule it
+
+
+class Record(Strict):
+    """One step in a model's history."""
+
+    step: str
+    fields: dict[str, Any]
+    findings: dict[str, Any]
+
+
+class ModelInfo(Strict):
+    spec: WindowSpec
+    classes: tuple[bool | int | float | str, ...]
+    shares: tuple[float, ...]  # of the classes, in the source
+    members: tuple[Member, ...]
+    settings: Settings
+    profile: Profile  # of the target, or with none, of the source
+    transitions: tuple[tuple[float, ...], ...] | None  # of the smoother; None where the source had no order in time
+    given_labels: int = 0  # how many of a target's windows it has learned from with their labels
+    constants: OutputConstants = OutputConstants()
+    history: tuple[Record, ...] = ()  # the steps of adaptation that made it
+    trained_in_format: int = 3  # that of the file in which its members were first stored
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.classes))

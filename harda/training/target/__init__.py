@@ -1,1 +1,0 @@
-"""The one place that decides what is taken from the target, and how its windows are drawn."""
