@@ -367,6 +367,7 @@ def _checked(steps: Any) -> int | None:
 
 def load(run: str | PathLike, backbone: str | Backbone | None = None) -> Adapter:
     """Open a run folder, or its model file, as a fitted `Adapter`. Pass `backbone` if it was your own."""
+    folder.complete(Path(run))
     path = Path(run) if Path(run).is_file() else Path(run) / folder.MODEL
     model = load_model(path, find_backbone(backbone) if isinstance(backbone, str) else backbone)
     adapter = Adapter.from_settings(model.info.settings, model.info.spec).set_params(device="auto")

@@ -5,8 +5,9 @@ import glob
 import os
 import re
 import secrets
+import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_BEING_WRITTEN, _WRITTEN, _TO_REMOVE = ".harda-saving", ".harda-saved", ".remove"
 
 
 class NoRoom(HardaError):
@@ -133,7 +135,46 @@ def write_whole(path: Path, content: str | bytes) -> None:
         scratch.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
 
 
-def spreadsheet_text(table: "pd.DataFrame") -> str:
+@contextmanager
+def replacing_files(folder: Path, earlier: Collection[str]) -> Iterator[Path]:
+    """Yield a scratch folder whose files become the folder's, all or none. The caller holds the folder's lock.
+
+    Files with the `earlier` names go first, then the others are replaced, and then the rest come. No system moves
+    several files in one step, so renaming the scratch folder decides it, and `finish_replacing` does the rest.
+    """
+    scratch = folder / _BEING_WRITTEN
+    finish_replacing(folder)
+    try:
+        scratch.mkdir()
+        yield scratch
+        for path in scratch.iterdir():
+            with path.open("r+b") as file:
+                os.fsync(file)
+        for name in earlier:
+            (scratch / f"{name}{_TO_REMOVE}").touch()
+        scratch.rename(folder / _WRITTEN)
+        finish_replacing(folder)
+    finally:
+        finish_replacing(folder)  # again, after Ctrl-C
+
+
+def is_being_replaced(folder: Path) -> bool:
+    return (folder / _WRITTEN).is_dir()
+
+
+def finish_replacing(folder: Path) -> None:
+    """Complete a replacement that was decided, and clear away one that was not. It may itself be interrupted."""
+    if is_being_replaced(folder):
+        for mark in list((folder / _WRITTEN).glob(f"*{_TO_REMOVE}")):
+            (folder / mark.stem).unlink(missing_ok=True)
+            mark.unlink()
+        for path in sorted((folder / _WRITTEN).iterdir(), key=lambda path: not (folder / path.name).exists()):
+            path.replace(folder / path.name)
+        (folder / _WRITTEN).rmdir()
+    shutil.rmtree(folder / _BEING_WRITTEN, ignore_errors=True)
+
+
+def spreadsheet_text(table: "pd.DataFrame", header: bool = True) -> str:
     """CSV in which a name such as =A1 is not taken for a formula."""
 
     def as_text(cell: object) -> object:
@@ -141,5 +182,5 @@ def spreadsheet_text(table: "pd.DataFrame") -> str:
 
     names = table.select_dtypes(exclude=["number", "bool"])
     return table.assign(**{column: names[column].map(as_text) for column in names}).to_csv(
-        index=False, lineterminator="\n"
+        index=False, header=header, lineterminator="\n"
     )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from harda.evaluation.comparison import LEVEL, ranks
 from harda.evaluation.tables import MEAN, Ranking, Tables, short
-from harda.files import spreadsheet_text, write_whole
+from harda.files import replacing_files, spreadsheet_text, write_whole
 from harda.report import charts, write_page
 from harda.scores import METRICS, shown_metrics
 
@@ -39,11 +39,10 @@ def write_tables(tables: Tables, out: Path) -> list[str]:
         files["ranks.tex"] = _latex_table(rank_grid(ranking), ranking.notes)
         places = ranks(ranking.scores).loc[ranking.table.index]
         files |= charts.dots("ranks", places, "rank (1 is the best)", (1, len(places)))
-    for name, content in files.items():
-        write_whole(out / name, content)
-    for name in set(_OF_SOME_TABLES) - files.keys():  # an earlier table's would pass for this one's
-        (out / name).unlink(missing_ok=True)
-    _write_report(tables, out / "report.html")
+    with replacing_files(out, _OF_SOME_TABLES) as new:  # an earlier table's would pass for this one's
+        for name, content in files.items():
+            write_whole(new / name, content)
+        _write_report(tables, new / "report.html")
     return [*files, "report.html"]
 
 

@@ -1,7 +1,6 @@
 """The run folder: its files, and writing them."""
 
 import json
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from filelock import FileLock, Timeout
 from harda.configs import read_toml
 from harda.configs.schema import Settings
 from harda.errors import HardaError
-from harda.files import head, is_model_file, write_whole
+from harda.files import finish_replacing, head, is_being_replaced, is_model_file, replacing_files, write_whole
 
 FORMAT_VERSION = 3
 MODEL, CONFIG, METRICS, REPORT = "model.safetensors", "config.toml", "metrics.json", "report.html"
@@ -39,10 +38,10 @@ class InUse(HardaError):
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[Path]:
+def locked(folder: Path, wait_seconds: float = 0) -> Iterator[Path]:
     """Make the folder, and keep other runs out of it. The system frees the lock of a process that was killed.
 
-    Folders that were made here are removed again if they stay empty.
+    What a killed one left half done is finished first. Folders that were made here are removed if they stay empty.
     """
     if folder.is_file():
         raise HardaError(f"{folder} is a file. Name a folder for the run.")
@@ -50,10 +49,12 @@ def locked(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.resolve() / LOCK, timeout=0, is_singleton=True)  # so that its holder may take it again
     try:
-        lock.acquire()
+        lock.acquire(wait_seconds)
     except Timeout:
         raise InUse(f"Another harda is writing to {folder}. Wait until it ends, or choose another --out.") from None
     try:
+        if lock.lock_counter == 1:
+            finish_replacing(folder)
         yield folder
     finally:
         if lock.lock_counter == 1:
@@ -93,9 +94,14 @@ def _foreign(folder: Path) -> list[Path]:
     is_run = is_model_file(folder / MODEL) or head(folder / METRICS).startswith(b'{\n  "format_version"')
     own = dict.fromkeys(FILES, is_run)
     own[CONFIG] = is_run and _is_run_config(folder / CONFIG)
-    checkpoints = folder / CHECKPOINTS
-    own[CHECKPOINTS] = _is_run_config(checkpoints / CONFIG) or (checkpoints.is_dir() and is_empty(checkpoints))
+    own[CHECKPOINTS] = _holds_checkpoints(folder / CHECKPOINTS)
     return [folder / name for name, is_own in own.items() if not is_own and (folder / name).exists()]
+
+
+def _holds_checkpoints(folder: Path) -> bool:
+    """It has a run's settings, or the run was killed before it had written them."""
+    is_begun = folder.is_dir() and all(path.match(f".{CONFIG}.*.part") for path in folder.iterdir())
+    return is_begun or _is_run_config(folder / CONFIG)
 
 
 def _is_run_config(path: Path) -> bool:
@@ -107,25 +113,31 @@ def _is_run_config(path: Path) -> bool:
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files become the run's once all are written, so a full disk costs no earlier run."""
-    with locked(folder), tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as scratch:
-        yield Path(scratch)
-        for name in set(FILES) - {MODEL}:  # what describes an earlier model must never stand beside a new one
-            (folder / name).unlink(missing_ok=True)
-        for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name != MODEL):
-            path.replace(folder / path.name)
+    # What describes an earlier model must never stand beside a new one.
+    with locked(folder), replacing_files(folder, set(FILES) - {MODEL}) as scratch:
+        yield scratch
+
+
+def complete(folder: Path) -> None:
+    """Before a run is read: where a command was killed while it moved its new files in, move the rest."""
+    if is_being_replaced(folder):
+        with suppress(InUse, OSError), locked(folder):
+            pass
 
 
 def remove_checkpoints(folder: Path) -> None:
     """Remove what training put in its folder, and leave whatever else was put there."""
     checkpoints = folder / CHECKPOINTS
-    if not _is_run_config(checkpoints / CONFIG):
+    if not _holds_checkpoints(checkpoints):
         return
-    for path in [*sorted(checkpoints.rglob("*"), reverse=True), checkpoints]:
+    # The settings go last, since they are what shows the folder to be a run's.
+    inside = sorted(set(checkpoints.rglob("*")) - {checkpoints / CONFIG}, reverse=True)
+    for path in [*inside, checkpoints / CONFIG, checkpoints]:
         if path.is_dir():
             with suppress(OSError):
                 path.rmdir()
         elif path.suffix in (".safetensors", ".part") or path == checkpoints / CONFIG:
-            path.unlink()
+            path.unlink(missing_ok=True)
 
 
 def write_config(folder: Path, settings: Settings) -> None:

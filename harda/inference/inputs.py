@@ -40,7 +40,18 @@ def find_for_model(
     warnings: list[Message],
     needs_labels: bool = False,
 ) -> tuple[list[Entry], ReadOptions]:
-    """Each recording's files, and the options that read them at the model's rate and with its channels."""
+    """Each recording's files, and the options that read them for the model."""
+    settings = options_for_model(info, options)
+    entries: list[Entry] = []
+    if not isinstance(source, pd.DataFrame) and File(Path(source)).is_folder:
+        skipped: list[str] = []
+        entries = find_recordings(Path(source), settings, skipped, needs_labels)
+        warnings += [Message(f"Skipped {each}.", "skipped") for each in skipped]
+    return entries or [one_recording(source, settings)], settings
+
+
+def options_for_model(info: ModelInfo, options: dict[str, Any]) -> ReadOptions:
+    """They read files at the model's rate, with its channels, and as its own recordings were read."""
     spec = info.spec
     if not spec.rate_hz or spec.modality == "image":
         raise HardaError("This model does not know its rate, so it takes only windows. Train it with rate_hz or rate.")
@@ -49,13 +60,9 @@ def find_for_model(
         asked["phase"] = True
     if spec.channels and "channels" not in options:
         asked["channels"] = tuple(map(reader_name, without_phases(spec).channels or ()))
-    settings = check(ReadOptions, asked, "Options")
-    entries: list[Entry] = []
-    if not isinstance(source, pd.DataFrame) and File(Path(source)).is_folder:
-        skipped: list[str] = []
-        entries = find_recordings(Path(source), settings, skipped, needs_labels)
-        warnings += [Message(f"Skipped {each}.", "skipped") for each in skipped]
-    return entries or [one_recording(source, settings)], settings
+    if info.trained_in_format < 3:
+        asked.setdefault("as_in", "0.2")
+    return check(ReadOptions, asked, "Options")
 
 
 def read_as_model(entry: Entry, settings: ReadOptions, info: ModelInfo, warnings: list[Message]) -> Recording:

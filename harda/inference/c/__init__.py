@@ -4,12 +4,14 @@ import tempfile
 from pathlib import Path
 
 from harda.errors import HardaError
-from harda.files import head, whole_file
+from harda.files import head, replacing_files, write_whole
 from harda.inference.c.check import Program, difference, find_compiler
 from harda.inference.c.source import MARK, sources
+from harda.inference.folder import locked
 from harda.model.ensemble import Model
 
 TOLERANCE = 1e-3
+_WAIT_SECONDS = 10  # for another export to the same folder, as in a parallel build
 
 
 def export_c(path: Path, model: Model, prefix: str, force: bool) -> float | None:
@@ -27,7 +29,8 @@ def export_c(path: Path, model: Model, prefix: str, force: bool) -> float | None
             found = difference(Program(compiler, Path(scratch), sources(model, "model.h", prefix)), model)
     if found is not None and not found <= TOLERANCE:
         raise HardaError(f"The C differs from the model by {found:.2g}, so {path} was not written.")
-    with whole_file(path) as new_source, whole_file(header) as new_header:
-        new_source.write_bytes(texts["model.c"].encode(errors="surrogateescape"))
-        new_header.write_bytes(texts["model.h"].encode())
+    # The old header goes first, so that it is never compiled with the new source.
+    with locked(path.parent, _WAIT_SECONDS), replacing_files(path.parent, [header.name]) as new:
+        write_whole(new / path.name, texts["model.c"].encode(errors="surrogateescape"))
+        write_whole(new / header.name, texts["model.h"])
     return found
