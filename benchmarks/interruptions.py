@@ -19,6 +19,7 @@ from collections import Counter
 from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ import torch
 
 from harda import Dataset, HardaError
 from harda.cli import main
+from harda.data.recording import Split
 from harda.files import is_being_replaced
 from harda.inference import folder
 
@@ -80,6 +82,7 @@ def run_here(line: str) -> object:
             main()
         except SystemExit as end:
             return end.code
+    return None
 
 
 def must_run(line: str) -> None:
@@ -127,7 +130,7 @@ def content_of(path: Path) -> bytes:
     with suppress(HardaError):
         if path.suffix == ".h5":
             dataset = Dataset(path)
-            parts = [(domain, split) for domain in dataset.domains for split in ("train", "test")]
+            parts = [(domain, split) for domain in dataset.domains for split in get_args(Split)]
             arrays = (np.asarray(read(*part)) for part in parts for read in (dataset.windows, dataset.labels))
             return dataset.info.model_dump_json().encode() + b"".join(array.tobytes() for array in arrays)
     return path.read_bytes()

@@ -7,11 +7,11 @@ from pathlib import Path
 from harda.configs.benchmark import Benchmark, Pair
 from harda.data.store import Dataset
 from harda.errors import HardaError
-from harda.evaluation.cells import Cell
+from harda.evaluation.cells import Cell, run_cell
 from harda.evaluation.layout import Entry, lay_out
 from harda.evaluation.tuning import check_rules
-from harda.evaluation.workers import run_locally, run_on_cluster
 from harda.training.progress import progress_bar
+from harda.workers import run_locally, run_on_cluster
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def run_benchmark(
 
     todo = _unfinished(results.entries)
     with progress_bar(origin.stem, len(todo), verbose and bool(todo)) as report:
-        outcomes = run_on_cluster(todo, cluster) if cluster and todo else run_locally(todo, jobs)
+        outcomes = run_on_cluster(run_cell, todo, cluster) if cluster and todo else run_locally(run_cell, todo, jobs)
         report(0, 0)
         for done, (cell, outcome) in enumerate(outcomes, 1):
             if isinstance(outcome, BaseException):
