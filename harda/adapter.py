@@ -27,6 +27,7 @@ from harda.files import refuse_existing
 from harda.inference import folder
 from harda.inference.c import export_c
 from harda.inference.inputs import read_for_model
+from harda.inference.live_windows import Cutter, InputRate
 from harda.inference.stream import Stream
 from harda.inference.timeline import Timeline, make_timeline
 from harda.methods import Method, find_method, with_options
@@ -233,15 +234,16 @@ class Adapter(ClassifierMixin, BaseEstimator):
         max_gap: float | None = None,
         *,
         units: Mapping[str, str] | None = None,
-        input_rate: float | None = None,
+        input_rate: InputRate = None,
         unknown: bool = False,
     ) -> Stream:
         """For live samples. Smoothing uses only the past; `max_gap` is the longest loss to bridge, in seconds.
 
         `units`, such as {"acc": "m/s2"}, and `input_rate` in Hz describe a device that differs from the model's.
+        With input_rate="auto", the rate is measured on the first window's stamps.
         """
         check_is_fitted(self)
-        return Stream(self.model_, smooth, stride, max_gap, units, input_rate, unknown)
+        return Stream(self.model_, Cutter(self.info_, stride, max_gap, units, input_rate), smooth, unknown)
 
     def export(self, path: str | Path, *, force: bool = False, prefix: str = "harda") -> float | None:
         """Write the model, from raw windows to `predict_proba`, and return how far what was written differs from it.

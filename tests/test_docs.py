@@ -15,13 +15,20 @@ from harda.configs.schema import RunSettings, TrainSettings
 from harda.distillation import student
 from harda.frontends import FRONTENDS
 from harda.methods import table_owners
+from harda.serve import server
 from harda.training import budget
 from harda.training.stages import STAGES
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", "CHANGELOG.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
-# The first two have tests of their own below, and the third in inference/test_wifi.py. The last needs the public sets.
-NOT_WITH_THE_OTHERS = {"docs/microcontroller.md", "docs/deployment.md", "docs/wifi.md", "docs/results.md"}
+# The first three have tests of their own below, and the next in inference/test_wifi.py. The last needs the public sets.
+NOT_WITH_THE_OTHERS = {
+    "docs/live.md",
+    "docs/microcontroller.md",
+    "docs/deployment.md",
+    "docs/wifi.md",
+    "docs/results.md",
+}
 
 
 def blocks_of(page):
@@ -88,6 +95,21 @@ def run_page(harda, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if has_examples(page) and page not in NOT_WITH_THE_OTHERS])
 def test_a_pages_examples_run(run_page, page):
     run_page(page)  # `harda` asserts that each command succeeds
+
+
+def test_the_live_pages_servers_start_and_the_demo_feeds_its_own(run_page, monkeypatch):
+    heard, run, listening = [], server.Server.run, server._listening
+
+    def briefly(self):
+        self.hub.listeners.append(lambda name, *_: (heard.append(name), len(set(heard)) == 3 and self.stop()))
+        if heard:
+            self.stop()
+        run(self)
+
+    monkeypatch.setattr(server.Server, "run", briefly)
+    monkeypatch.setattr(server, "_listening", lambda *_: listening("127.0.0.1", 0))
+    run_page("docs/live.md")
+    assert set(heard) == {"subject8", "subject9", "subject10"}
 
 
 def test_no_command_hides_in_a_block_that_is_not_run():

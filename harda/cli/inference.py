@@ -7,9 +7,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from harda.cli.output import print_table
+from harda.cli.pipe import predict_pipe, write_table
 from harda.cli.reading import with_reading_options
 from harda.cli.run_options import OwnBackbone
-from harda.errors import warn
+from harda.errors import HardaError, warn
 
 Run = Annotated[Path, Argument(help="A run folder, or its model.safetensors.")]
 Recordings = Annotated[Path, Argument(help="A raw recording, or a folder of them.")]
@@ -19,18 +20,25 @@ Force = Annotated[bool, Option("--force", help="Replace the output if it exists.
 @with_reading_options
 def predict(
     run: Run,
-    path: Recordings,
+    path: Annotated[Path, Argument(help="A raw recording, a folder of them, or - for standard input.")],
     out: Annotated[Path | None, Option(help="A CSV file.  [default: standard output]")] = None,
     segments: Annotated[bool, Option("--segments", help="Merge neighbouring windows of one activity.")] = False,
     smooth: Annotated[bool, Option("--smooth", help="Smooth the predictions over time.")] = False,
     unknown: Annotated[bool, Option("--unknown", help="Call a window unknown if its novelty is over 0.5.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print each row as a line of JSON.")] = False,
     backbone: OwnBackbone = None,
     force: Force = False,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Label raw recordings: start, end, label, confidence and novelty, and the time spent in each activity."""
-    from harda.files import spreadsheet_text
+    if as_json and out:
+        raise HardaError("--out writes CSV. For JSON lines, redirect standard output to a file.")
+    if str(path) == "-":
+        if out or segments:
+            raise HardaError("--out and --segments are for files. Standard input gives a row as each window completes.")
+        predict_pipe(run, backbone, as_json, reading, smooth=smooth, unknown=unknown)
+        return
     from harda.workflows import sheets
 
     options = {"smooth": smooth, "unknown": unknown, **reading}
@@ -39,9 +47,8 @@ def predict(
 
     if out:
         print(f"{out}: {len(table)} {'segments' if segments else 'windows'}\n")
-    else:  # the same bytes as with --out, whatever the console's encoding
-        sys.stdout.buffer.write(spreadsheet_text(table).encode(errors="backslashreplace"))
-        sys.stdout.buffer.flush()
+    else:
+        write_table(table, as_json)
     seconds = timeline.seconds
     rows = [[label, as_clock(value), f"{value / seconds.sum():.0%}"] for label, value in seconds.items()]
     print_table([["activity", "time", "share"], *rows], sys.stdout if out else sys.stderr)

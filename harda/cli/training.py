@@ -25,6 +25,7 @@ from harda.cli.run_options import (
     Steps,
     TargetLabels,
 )
+from harda.cli.serve import Port, serve_demo
 
 _METHODS = (
     "iimt (default), source-only, target-stats, dann, vada, dirt-t, dan, coral, jdda, pi-model, cdan, shot, cotmix, "
@@ -109,8 +110,14 @@ def evaluate(
 
 
 def demo(
-    out: Annotated[Path | None, Option(help="The run folder.  [default: runs/demo]")] = None, force: Force = False
+    out: Annotated[Path | None, Option(help="The run folder.  [default: runs/demo]")] = None,
+    force: Force = False,
+    live: Annotated[bool, Option("--live", help="Serve the model, and play recordings to its page.")] = False,
+    port: Port = 8000,
 ) -> None:
     """Adapt from the left arm to the right on the embedded smartwatch recordings."""
     print(_DEMO, file=sys.stderr)
-    _show(harda.demo(out, force=force, verbose=True), as_json=False)
+    if live:
+        serve_demo(out, force, port)
+    else:
+        _show(harda.demo(out, force=force, verbose=True), as_json=False)

@@ -9,11 +9,13 @@ import scipy  # which imports its slow `signal` only on first use
 from scipy.interpolate import PchipInterpolator
 
 from harda.data.reading.checks.timing import find_rate
+from harda.data.reading.options import HIGHEST_RATE_HZ
 from harda.data.reading.resample import default_gap, low_pass, oversampling
 from harda.errors import HardaError
 
 _FASTEST, _SLOWEST = 1.5, 0.3  # stamped samples to one of the model's, beyond which the input has another rate
-_SAMPLES_TO_JUDGE = 64
+_ANOTHER_UNIT = 100  # steps so many times too long are no stall
+_SAMPLES_A_TRIAL, _TRIALS = 64, 16
 _LATEST_SECONDS = 2.0  # a clock that falls by more was set back; one that falls by less brings late samples
 
 Piece = tuple[bool, np.ndarray, np.ndarray]  # whether it comes after a gap, its times and its samples
@@ -22,30 +24,42 @@ Piece = tuple[bool, np.ndarray, np.ndarray]  # whether it comes after a gap, its
 class Stamps:
     """Judges the times of samples as they come: their rate, single wrong stamps, and gaps."""
 
-    def __init__(self, rate_hz: float, max_gap: float | None, may_be_faster: bool) -> None:
-        self._rate_hz, self._may_be_faster = rate_hz, may_be_faster
+    def __init__(self, model_hz: float, stated_hz: float | None, is_any_rate: bool, max_gap: float | None) -> None:
+        self._rate_hz = rate_hz = stated_hz or model_hz
+        self._shortest_step = 1 / HIGHEST_RATE_HZ / _FASTEST if is_any_rate else 1 / (_FASTEST * rate_hz)
+        self._longest_step = 1 / (_SLOWEST * min(rate_hz, model_hz))
+        self._trials = _TRIALS if stated_hz or is_any_rate else 1
+        self._trials_left = self._trials
         self._jump = default_gap(rate_hz)
         self._max_gap = self._jump if max_gap is None else max(max_gap, 1.5 / rate_hz)  # one step is no loss
-        self._first_times = np.empty(0)
+        self._unjudged = np.empty(0)
         self._previous = -math.inf
         self._held: tuple[float, np.ndarray] | None = None
 
     def check_rate(self, times: np.ndarray) -> None:
-        """Stamps in milliseconds would make every sample a gap, and a faster device would alias: both in silence."""
-        if len(self._first_times) == _SAMPLES_TO_JUDGE:
+        """Stamps in milliseconds would make every sample a gap, and a faster device would alias: both in silence.
+
+        A link may stall as it starts and then catch up, so a rate that was stated has several trials to show itself.
+        """
+        if not self._trials_left:
             return
-        self._first_times = np.r_[self._first_times, times[np.isfinite(times)]][:_SAMPLES_TO_JUDGE]
-        if len(self._first_times) < _SAMPLES_TO_JUDGE:
-            return
-        steps = np.diff(self._first_times)
-        running = steps[np.abs(steps) <= self._jump]
-        step = running.mean() if len(running) > len(steps) / 2 else np.median(steps)
-        if not (0 if self._may_be_faster else 1 / _FASTEST) < step * self._rate_hz < 1 / _SLOWEST:
-            self._first_times = np.empty(0)
-            raise HardaError(
-                f"The times advance by {step:.3g} a sample, where {self._rate_hz:g} Hz is {1 / self._rate_hz:.3g} s. "
-                "Give them in seconds. For a device of another rate, use stream(input_rate=...)."
-            )
+        times = np.r_[self._unjudged, times[np.isfinite(times)]]
+        while self._trials_left and len(times) >= _SAMPLES_A_TRIAL:
+            steps, times = np.diff(times[:_SAMPLES_A_TRIAL]), times[_SAMPLES_A_TRIAL:]
+            running = steps[np.abs(steps) <= self._jump]
+            step = running.mean() if len(running) > len(steps) / 2 else np.median(steps)
+            if self._shortest_step < step < self._longest_step:
+                self._trials_left = 0
+            elif self._trials_left > 1 and step * self._rate_hz < _ANOTHER_UNIT:
+                self._trials_left -= 1
+            else:
+                self._unjudged, self._trials_left = np.empty(0), self._trials
+                raise HardaError(
+                    f"The times advance by {step:.3g} a sample, where {self._rate_hz:g} Hz is "
+                    f"{1 / self._rate_hz:.3g} s. Give them in seconds. For a device of another rate, use "
+                    "stream(input_rate=...) or --input-rate."
+                )
+        self._unjudged = times.copy() if self._trials_left else np.empty(0)
 
     def pieces(self, times: np.ndarray, samples: np.ndarray) -> Iterator[Piece]:
         times, samples = self._without_strays(times, samples)
@@ -93,6 +107,7 @@ class Resampler:
         self._times, self._values = times[rising], values[rising]
         if self.input_hz is None:
             enough = max(int(np.searchsorted(self._times, self._seconds)), 1) + 1
+            enough = min(enough, math.ceil(HIGHEST_RATE_HZ * self._seconds) + 2)
             if len(self._times) < enough:
                 return self._values[:0]
             self.input_hz = find_rate(self._times[:enough], "The stream")

@@ -43,21 +43,25 @@ class Columns:
         self._state(self._given)
 
     def _state(self, units: list[str]) -> None:
-        channels = self._spec.channels or ("",) * len(units)
+        channels = self._spec.channels or [f"channel{place + 1}" for place in range(len(units))]
         self._factors = np.array([*map(unit_factor, ["The stream"] * len(units), channels, units, self.wanted)], "f4")
         self.unstated = {sensor: axes for sensor, axes in triads(self._spec.channels).items() if not units[axes[0]]}
+        # The channels of what `read` gives, each with its unit where that is known.
+        self.headings = [
+            f"{channel} ({goal or unit})" if unit else channel
+            for channel, unit, goal in zip(channels, units, self.wanted, strict=True)
+        ]
 
     def read(self, samples: Any, times: Any) -> tuple[np.ndarray, Any]:
         """(samples, channels) in float32, and the stamps: those given, or else a table's own."""
         if isinstance(samples, pd.Series):
             samples = samples.to_frame().T
-        elif isinstance(samples, Mapping):
-            samples = pd.DataFrame({name: np.atleast_1d(values) for name, values in samples.items()})
-        if isinstance(samples, pd.DataFrame):
-            places, clock = self._find(tuple(samples.columns))
+        if isinstance(samples, pd.DataFrame | Mapping):
+            header, columns = [name for name, _ in samples.items()], [column for _, column in samples.items()]
+            places, clock = self._find(tuple(header))
             if times is None and clock is not None and self._spec.rate_hz:
-                times = samples.iloc[:, clock]
-            samples = samples if places is None else samples.iloc[:, places]
+                times = columns[clock]
+            samples = _side_by_side(columns if places is None else [columns[place] for place in places])
         if np.iscomplexobj(samples) and self._spec.modality == "csi":
             samples = self._of_packets(np.asarray(samples))
         channels, samples = self._spec.shape[0], _numbers(samples)
@@ -117,22 +121,32 @@ def _name_and_unit(column: object) -> tuple[str, str]:
     return reader_name(name).casefold(), plain_unit(unit)
 
 
+def _side_by_side(columns: list[Any]) -> np.ndarray:
+    try:
+        table = np.array(columns)
+    except ValueError as error:
+        raise HardaError("Each channel needs a list of numbers, and all the lists the same length.") from error
+    return table.T if columns else np.empty(0)
+
+
 def _numbers(samples: Any) -> np.ndarray:
     try:
         if np.iscomplexobj(samples):
             raise TypeError("they are complex")
         with np.errstate(over="ignore"):  # too large for float32 becomes infinite, and so a lost sample
             return np.asarray(samples, np.float32)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise HardaError(f"push takes real numbers, with NaN for a lost one: {error}.") from error
 
 
 def _seconds(times: Any) -> np.ndarray:
-    if not isinstance(times, pd.Series | pd.Index):
-        times = np.atleast_1d(times)
     try:
+        if not isinstance(times, pd.Series | pd.Index):
+            times = np.atleast_1d(times)
+        if times.dtype.kind == "O" and len(times):  # as Python's own datetimes are
+            times = pd.Series(times).infer_objects()
         if times.dtype.kind == "M":
             return np.asarray((pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(seconds=1))
         return np.asarray(times / np.timedelta64(1, "s") if times.dtype.kind == "m" else times, np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise HardaError(f"push takes times in seconds, or as datetime64: {error}.") from error

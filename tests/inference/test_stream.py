@@ -1,3 +1,6 @@
+import pickle
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,3 +123,24 @@ def test_a_max_gap_of_0_bridges_no_loss(worn, day):
         for gap in (0, None)
     ]
     assert ends[0] and not any(ends[0]) and any(ends[1])
+
+
+def test_a_pickled_stream_goes_on_where_it_was(worn, samples):
+    stream = worn.stream(smooth=True)
+    got = stream.push(samples[:1234]) + pickle.loads(pickle.dumps(stream)).push(samples[1234:])
+    np.testing.assert_allclose(probabilities(got), probabilities(worn.stream(smooth=True).push(samples)), atol=1e-5)
+
+
+@pytest.mark.parametrize("first_step", [0.2, 0.002])
+def test_a_stated_rate_bears_a_link_that_stalls_or_catches_up_as_it_starts(worn, samples, first_step):
+    times = np.cumsum(np.where(np.arange(600) < 100, first_step, 0.02))
+    with pytest.raises(HardaError, match="another rate"):
+        worn.stream().push(samples[:600], times)
+    with warnings.catch_warnings(action="ignore"):
+        assert in_chunks(worn.stream(input_rate=50), samples[:600], times)[-1].end > times[-1] - 1
+
+
+@pytest.mark.parametrize(("step", "count"), [(20, 64), (0.005, 1024)])
+def test_stamps_that_never_show_the_stated_rate_are_refused(worn, samples, step, count):
+    with pytest.raises(HardaError, match="The times advance by"):
+        worn.stream(input_rate=50).push(samples[:count], step * np.arange(count))

@@ -33,6 +33,7 @@ _VALUES, _COLOUR = re.compile(r"\[([-\d ,]*)\]"), re.compile("\x1b\\[[\\d;]*m")
 _LEGACY_VALUES = 128  # the first training field, which every packet of an older chip has
 _WHOLE_BUFFERS = (256, 376, 380, 384, 612)  # ESP32-CSI-Tool states these lengths, and prints only that field
 _NO_SIGNAL_PAIRS = 2  # at the start of a buffer
+_ROWS_TO_SETTLE = 32
 _SILENT = 0.15  # of a carrying subcarrier's amplitude
 
 
@@ -99,57 +100,106 @@ class _Row:
 
 
 def decode(name: str, lines: Iterable[str]) -> Packets:
-    dropped: Counter[str] = Counter()
-    rows = list(_rows(name, lines, dropped))
-    if not rows:
-        raise nothing_in(name, "No row has a time and a whole [list] of values in a layout that harda knows.")
+    parser = _Parser()
+    rows, dropped = list(parser.rows(lines)), parser.dropped
+    parser.refuse_none(name, rows)
     kind = commonest(name, [row.kind for row in rows])
     chosen = [row for row in rows if row.kind == kind]
     dropped["another sender" + (" or format" if kind[1] else "")] = len(rows) - len(chosen)
-    values = np.array([row.values[: kind[1] or _LEGACY_VALUES] for row in chosen], np.float32)
-    pairs = values[:, 1::2] + 1j * values[:, ::2]
-    amplitudes = np.abs(pairs)
-    if kind[1]:
-        usual = np.median(amplitudes, axis=0, keepdims=True)
-        if not (layout := next((each for each in _NEWER[kind[1]] if each.fits(usual)[0]), None)):
+    layout, times = _layout_of(name, chosen), seconds_of([row.microseconds for row in chosen])
+    card = "an ESP32-C5 or C6 log" if kind[1] else "an ESP32 log"
+    return gathered(name, card, times, _csi(chosen, layout), signed_names(layout.carriers), dropped)
+
+
+class LiveLog:
+    """A log that is still being printed. Its first rows settle the sender and the layout, as all of a file's do."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._parser = name, _Parser()
+        self._waiting: list[_Row] = []
+        self._format: tuple[tuple[str, int], _Layout] | None = None
+        self._last_stamp, self._wrapped_seconds = 0, 0.0
+
+    def read(self, lines: Iterable[str], ended: bool = False) -> Packets | None:
+        """The packets that these lines add, if any."""
+        rows, self._waiting = [*self._waiting, *self._parser.rows(lines)], []
+        if not self._format:
+            if ended or self._parser.dropped.total() > _ROWS_TO_SETTLE:
+                self._parser.refuse_none(self._name, rows)
+            if len(rows) < _ROWS_TO_SETTLE and not ended:
+                self._waiting = rows
+                return None
+            kind = commonest(self._name, [row.kind for row in rows[:_ROWS_TO_SETTLE]])
+            self._format = kind, _layout_of(self._name, [row for row in rows[:_ROWS_TO_SETTLE] if row.kind == kind])
+        kind, layout = self._format
+        if not (rows := [row for row in rows if row.kind == kind]) or not (csi := _csi(rows, layout)).any():
+            return None
+        times = self._wrapped_seconds + seconds_of([self._last_stamp, *(row.microseconds for row in rows)])[1:]
+        self._last_stamp = rows[-1].microseconds
+        self._wrapped_seconds = round(times[-1] - self._last_stamp / 1e6, 6)
+        return gathered(self._name, "an ESP32 log", times, csi, signed_names(layout.carriers), Counter())
+
+
+def _pairs(rows: list[_Row]) -> np.ndarray:
+    values = np.array([row.values[: row.kind[1] or _LEGACY_VALUES] for row in rows], np.float32)
+    return values[:, 1::2] + 1j * values[:, ::2]
+
+
+def _layout_of(name: str, rows: list[_Row]) -> _Layout:
+    """For rows of one kind."""
+    if not (length := rows[0].kind[1]):
+        return _CENTRED
+    usual = np.median(np.abs(_pairs(rows)), axis=0, keepdims=True)
+    if not (layout := next((each for each in _NEWER[length] if each.fits(usual)[0]), None)):
+        raise HardaError(
+            f"{name} is from an ESP32-C5 or C6, but its {length} values a row are in no layout of subcarriers "
+            "that harda knows. Capture HT20 or HT40 packets with 8-bit values."
+        )
+    return layout
+
+
+def _csi(rows: list[_Row], layout: _Layout) -> np.ndarray:
+    """Complex, (rows, subcarriers), in order of frequency."""
+    pairs, carriers = _pairs(rows), layout.carriers
+    if rows[0].is_newer:
+        return pairs[:, layout.places(carriers)]
+    # With a secondary channel the field is centred. Where the silent subcarriers show the order, they decide.
+    amplitudes, stated = np.abs(pairs), np.array([row.has_secondary for row in rows])
+    is_centred = _CENTRED.fits(amplitudes) | (stated & ~_ROUND.fits(amplitudes))
+    return np.where(is_centred[:, None], pairs[:, _CENTRED.places(carriers)], pairs[:, _ROUND.places(carriers)])
+
+
+class _Parser:
+    """Lines to rows, under the last header that was printed."""
+
+    def __init__(self) -> None:
+        self._header: list[str] | None = None
+        self._delimiter = ","
+        self.dropped: Counter[str] = Counter()
+
+    def rows(self, lines: Iterable[str]) -> Iterator[_Row]:
+        for line in lines:
+            line = _COLOUR.sub("", line.lower())
+            if "local_timestamp" in line:
+                self._delimiter = max(",;\t", key=line.count)
+                self._header = _cells(line, self._delimiter)
+            elif (found := _VALUES.search(line)) or "csi_data" in line:
+                cells = _cells(_VALUES.sub("", line), self._delimiter)
+                names = self._header or _HEADERS.get(len(cells) - 1)
+                if len(cells) - 1 == len(_NEWER_HEADER) and self._header and len(self._header) - 1 in _HEADERS:
+                    names = _NEWER_HEADER  # esp-csi's script heads every file with the older chips' names
+                if row := found and _row(dict(zip(names or (), cells, strict=False)), found[1]):
+                    yield row
+                else:
+                    self.dropped["wrong number of values" if names else "no header"] += 1
+
+    def refuse_none(self, name: str, rows: list[_Row]) -> None:
+        if not rows and self.dropped["no header"]:
             raise HardaError(
-                f"{name} is from an ESP32-C5 or C6, but its {kind[1]} values a row are in no layout of subcarriers "
-                "that harda knows. Capture HT20 or HT40 packets with 8-bit values."
+                f"{name} looks like an ESP32 capture but has no header with local_timestamp. Add its header."
             )
-        csi = pairs[:, layout.places(layout.carriers)]
-    else:
-        # With a secondary channel the field is centred. Where the silent subcarriers show the order, they decide.
-        stated = np.array([row.has_secondary for row in chosen])
-        is_centred = _CENTRED.fits(amplitudes) | (stated & ~_ROUND.fits(amplitudes))
-        layout, carriers = _CENTRED, _CENTRED.carriers
-        csi = np.where(is_centred[:, None], pairs[:, _CENTRED.places(carriers)], pairs[:, _ROUND.places(carriers)])
-    times, card = (
-        seconds_of([row.microseconds for row in chosen]),
-        "an ESP32-C5 or C6 log" if kind[1] else "an ESP32 log",
-    )
-    return gathered(name, card, times, csi, signed_names(layout.carriers), dropped)
-
-
-def _rows(name: str, lines: Iterable[str], dropped: Counter[str]) -> Iterator[_Row]:
-    header: list[str] | None = None
-    delimiter, any_row = ",", False
-    for line in lines:
-        line = _COLOUR.sub("", line.lower())
-        if "local_timestamp" in line:
-            delimiter = max(",;\t", key=line.count)
-            header = _cells(line, delimiter)
-        elif (found := _VALUES.search(line)) or "csi_data" in line:
-            cells = _cells(_VALUES.sub("", line), delimiter)
-            names = header or _HEADERS.get(len(cells) - 1)
-            if len(cells) - 1 == len(_NEWER_HEADER) and header and len(header) - 1 in _HEADERS:
-                names = _NEWER_HEADER  # esp-csi's script heads every file with the older chips' names
-            if row := found and _row(dict(zip(names or (), cells, strict=False)), found[1]):
-                any_row = True
-                yield row
-            else:
-                dropped["wrong number of values" if names else "no header"] += 1
-    if not any_row and dropped["no header"]:
-        raise HardaError(f"{name} looks like an ESP32 capture but has no header with local_timestamp. Add its header.")
+        if not rows:
+            raise nothing_in(name, "No row has a time and a whole [list] of values in a layout that harda knows.")
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
