@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import scipy  # which imports its slow `signal` only on first use
-from scipy.interpolate import PchipInterpolator
 
 from harda.data.reading.checks.timing import find_rate
 from harda.data.reading.options import HIGHEST_RATE_HZ
 from harda.data.reading.resample import default_gap, low_pass, oversampling
 from harda.errors import HardaError
+from harda.inference.live_cubic import pchip
 
 _FASTEST, _SLOWEST = 1.5, 0.3  # stamped samples to one of the model's, beyond which the input has another rate
 _ANOTHER_UNIT = 100  # steps so many times too long are no stall
@@ -62,6 +62,11 @@ class Stamps:
         self._unjudged = times.copy() if self._trials_left else np.empty(0)
 
     def pieces(self, times: np.ndarray, samples: np.ndarray) -> Iterator[Piece]:
+        steps = times - np.concatenate([[self._previous], times[:-1]])
+        if len(times) and not self._held and np.abs(steps).max() <= min(self._jump, self._max_gap):  # as is usual
+            self._previous = times[-1]
+            yield False, times, samples
+            return
         times, samples = self._without_strays(times, samples)
         if not len(times):
             return
@@ -102,8 +107,8 @@ class Resampler:
         self._ticks = 0
 
     def add(self, times: np.ndarray, samples: np.ndarray) -> np.ndarray:
-        times, values = np.r_[self._times, times - self.zero], np.vstack([self._values, samples])
-        rising = np.r_[True, times[1:] > np.maximum.accumulate(times)[:-1]]
+        times, values = np.concatenate([self._times, times - self.zero]), np.concatenate([self._values, samples])
+        rising = np.concatenate([[True], times[1:] > np.maximum.accumulate(times)[:-1]])
         self._times, self._values = times[rising], values[rising]
         if self.input_hz is None:
             enough = max(int(np.searchsorted(self._times, self._seconds)), 1) + 1
@@ -122,12 +127,12 @@ class Resampler:
         factor = oversampling(self.input_hz, self._rate_hz)
         places = self._times * self._rate_hz * factor
         snapped = np.where(np.abs(places - places.round()) < 1e-3, places.round(), places)  # rounding is no jitter
-        places = snapped if (np.diff(snapped) > 0).all() else places
+        places = snapped if (snapped[1:] > snapped[:-1]).all() else places
         waits = not ended and len(places) > 1 and math.floor(places[-2]) + 1 < places[-1]
         ticks = np.arange(self._ticks, math.floor(places[-2 if waits else -1]) + 1)
         rows = np.searchsorted(places, ticks)
         on_time = (places[rows] == ticks).all()
-        dense = self._values[rows] if on_time else PchipInterpolator(places, self._values)(ticks)
+        dense = self._values[rows] if on_time else pchip(places, self._values, ticks)
         self._times, self._values = self._times[-3:].copy(), self._values[-3:].copy()
         is_first, self._ticks = not self._ticks, self._ticks + len(ticks)
         if factor == 1:

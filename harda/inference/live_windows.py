@@ -21,6 +21,7 @@ from harda.model.info import ModelInfo
 from harda.model.profile import measures_of
 
 _WINDOWS_TO_JUDGE = 10  # at a time, and no nearer to each other than the model's own stride
+_ONE_GROUP_IN = 6
 _WINDOWS_A_CUT = 64
 
 InputRate = float | Literal["auto"] | None
@@ -162,9 +163,12 @@ class Cutter:
 
     def _in_model_units(self, windows: np.ndarray) -> np.ndarray:
         """An accelerometer with no stated unit gets the one that its first window with plain gravity shows."""
-        scales = np.tile(self._scales, (len(windows), 1, 1))
+        scales = self._scales[None].repeat(len(windows), axis=0)
         for sensor, axes in self._columns.unstated.items():
-            if sensor.kind != "acc" or str(sensor) in self._unit_known or not self._holds_gravity(axes):
+            if sensor.kind != "acc" or str(sensor) in self._unit_known:
+                continue
+            if not self._holds_gravity(axes):
+                self._unit_known.add(str(sensor))  # as well as it ever will be
                 continue
             for row, vectors in enumerate(windows[:, None, axes]):
                 unit, goal = gravity_unit(vectors), self._columns.wanted[axes[0]]
@@ -189,8 +193,10 @@ class Cutter:
     def _judge(self, windows: np.ndarray) -> None:
         """Make the checks of `predict`, on a few windows at a time."""
         every = math.ceil(self._spec.usual_stride / self.stride)
-        chosen, self._predicted = windows[-self._predicted % every :: every], self._predicted + len(windows)
-        for measures in measures_of(chosen) if len(chosen) else ():
+        numbers = range(self._predicted, self._predicted + len(windows))
+        chosen = [row for row, number in enumerate(numbers) if not number % every and _is_judged(number // every)]
+        self._predicted += len(windows)
+        for measures in measures_of(windows[chosen]) if chosen else ():
             self._measures[self._measured] = measures
             self._measured = (self._measured + 1) % _WINDOWS_TO_JUDGE
             if not self._measured:
@@ -200,3 +206,9 @@ class Cutter:
     def _warn(self, message: Message, about: str = "") -> None:
         """Once for each kind of fault, and each sensor that it is `about`."""
         self._warned.setdefault((message.kind, about), message)
+
+
+def _is_judged(window: int) -> bool:
+    """All of the first windows are. A fault that begins later will last, so from then on a sample of them will do."""
+    group = window // _WINDOWS_TO_JUDGE
+    return group < _ONE_GROUP_IN or not group % _ONE_GROUP_IN

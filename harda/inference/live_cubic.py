@@ -1,0 +1,32 @@
+"""The cubic that files are resampled with, for a few samples at a time.
+
+It gives the values of scipy's `PchipInterpolator`, whose set-up for each message would take a third of a server's time.
+"""
+
+import numpy as np
+
+
+def pchip(times: np.ndarray, values: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """The monotone cubic (Fritsch and Butland 1984) through (samples, channels) at rising times, within their span."""
+    values, steps = values.astype(float), (times[1:] - times[:-1])[:, None]
+    secants = (values[1:] - values[:-1]) / steps
+    slopes = _slopes(steps, secants) if len(steps) > 1 else secants[[0, 0]]
+    rows = np.minimum(times.searchsorted(at, "right") - 1, len(steps) - 1)
+    past, secant, first, second = (at - times[rows])[:, None], secants[rows], slopes[rows], slopes[rows + 1]
+    share, bend = past / steps[rows], first + second - 2 * secant
+    return values[rows] + past * (first + share * (secant - first + (share - 1) * bend))
+
+
+def _slopes(steps: np.ndarray, secants: np.ndarray) -> np.ndarray:
+    """At each sample: a weighted harmonic mean of the secants on either side, or 0 where the signal turns."""
+    slopes = np.zeros((len(steps) + 1, secants.shape[1]))
+    before, after = 2 * steps[1:] + steps[:-1], steps[1:] + 2 * steps[:-1]
+    product, weighted = secants[:-1] * secants[1:], before * secants[1:] + after * secants[:-1]
+    np.divide((before + after) * product, weighted, out=slopes[1:-1], where=product > 0)
+
+    # At each end, that of the parabola through three samples, limited so that the cubic does not overshoot.
+    ends, inner = np.array([0, -1]), np.array([1, -2])
+    secant = secants[ends]
+    slope = secant + (secant - secants[inner]) * (steps[ends] / (steps[ends] + steps[inner]))
+    slopes[ends] = np.minimum(np.maximum(slope, np.minimum(3 * secant, 0)), np.maximum(3 * secant, 0))
+    return slopes
