@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -54,6 +54,36 @@ def _to_seconds(value: object) -> object:
 Seconds = Annotated[PositiveFloat, BeforeValidator(_to_seconds)]  # a number, or text such as "2s" or "800ms"
 
 
+_HOURS = {"min": 1 / 60, "minute": 1 / 60, "h": 1, "hr": 1, "hour": 1, "d": 24, "day": 24, "week": 168}
+
+
+def _to_hourly(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    found = re.fullmatch(rf"(\d*\.?\d+)(?:(?:/|per|an?)({'|'.join(_HOURS)}))?", value.lower().replace(" ", ""))
+    if not found:
+        raise ValueError("give a number and a time, such as 20/hour, 2/day or 1/week")
+    return float(found[1]) / _HOURS[found[2] or "hour"]
+
+
+PerHour = Annotated[PositiveFloat, BeforeValidator(_to_hourly)]  # a number, or text such as "2/day"
+
+
+def as_rate(per_hour: float) -> str:
+    """In words: 20 an hour, or for 0.5, 12 a day."""
+    return f"{round(per_hour, 1):g} an hour" if per_hour >= 1 or not per_hour else f"{24 * per_hour:.2g} a day"
+
+
+def _as_names(value: Any) -> Any:
+    """Classes may be numbers, and come in any sequence."""
+    if isinstance(value, str):
+        return split_commas(value)
+    return [str(each) for each in value] if isinstance(value, Iterable) else [str(value)]
+
+
+ClassNames = Annotated[tuple[str, ...], BeforeValidator(_as_names), Field(min_length=1)]
+
+
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -84,6 +114,8 @@ class Settings(Strict):
     scaling_sd: NonNegativeFloat = 0.1  # of time series
     flip: bool = False  # of images; wrong for digits
     frontend: str | None = None  # in place of the recipe's
+    events: ClassNames | None = None  # the classes that are events, or "all" for every class but Null
+    false_alarms: PerHour | None = None  # the most that are wanted; None for the best F1
     device: str = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_seconds: NonNegativeFloat = 30.0

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -19,10 +20,10 @@ from harda.arrays import given_labels, source_of, target_windows, windows_like
 from harda.configs import check
 from harda.configs.schema import Settings
 from harda.data.validation import check_labels, check_windows
-from harda.data.windows import WindowSpec, follows
+from harda.data.windows import Windows, WindowSpec, follows
 from harda.distillation.student import distil
 from harda.distillation.transfer_set import choose_transfer_set
-from harda.errors import HardaError, Message
+from harda.errors import HardaError, Message, warn
 from harda.files import refuse_existing
 from harda.inference import folder
 from harda.inference.c import export_c
@@ -32,12 +33,15 @@ from harda.inference.stream import Stream
 from harda.inference.timeline import Timeline, make_timeline
 from harda.methods import Method, find_method, with_options
 from harda.model.decoding import Decoder, Predictions
+from harda.model.ensemble import Model
+from harda.model.event_training import event_classes, with_operating_point
+from harda.model.events import operating_point_of
 from harda.model.file import load_model, save_model
 from harda.model.info import ModelInfo
 from harda.model.profile import Profile
 from harda.networks import BACKBONES, find_backbone
 from harda.networks.network import Backbone
-from harda.parameters import SIGNAL_FACTS, parameters_of, settings_of, with_option
+from harda.parameters import SIGNAL_FACTS, AlsoAParameter, parameters_of, settings_of, with_option
 from harda.report.run import write_report
 from harda.training.domains import Job, Target
 from harda.training.trainer import Shared
@@ -55,6 +59,9 @@ class Adapter(ClassifierMixin, BaseEstimator):
     channels, units, rate_hz, stride, modality : what is known of the signal. Names are like `acc_x`, the stride is
         in samples, and the modality is "imu", "csi" or "image".
     steps, batch_size, learning_rate : by default chosen from the backbone and the size of the source.
+    events : the classes that are events, such as falls, or "all" for every class but Null. `fit` then trains three more
+        models, which hold parts of the source out, to choose the operating point.
+    false_alarms : the most that are wanted, such as "2/day"; a number is for an hour. By default, the best F1 decides.
     device : "auto", "cpu", "cuda", "cuda:N" or "mps", for training. Prediction runs on the CPU.
     options : any other key of a run's config.toml, such as `{"iimt": {"target_weight": 0.5}}`.
     random_state : the seed, or a numpy generator to draw it from; None draws one.
@@ -85,6 +92,8 @@ class Adapter(ClassifierMixin, BaseEstimator):
         steps: int | None = None,
         batch_size: int | None = None,
         learning_rate: float | None = None,
+        events: str | Sequence[Any] | None = None,
+        false_alarms: str | float | None = None,
         device: str = "auto",
         options: Mapping[str, Any] | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = 0,
@@ -101,6 +110,8 @@ class Adapter(ClassifierMixin, BaseEstimator):
         self.steps = steps
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.events = events
+        self.false_alarms = false_alarms
         self.device = device
         self.options = options
         self.random_state = random_state
@@ -110,6 +121,10 @@ class Adapter(ClassifierMixin, BaseEstimator):
     def from_settings(cls, settings: Settings, spec: WindowSpec) -> Self:
         """An unfitted adapter with the settings of a config.toml, for the windows of a data set."""
         return cls(**parameters_of(settings, spec))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, by name."""
+        return super().get_params(deep) | {"events": vars(self)["events"]}
 
     def set_params(self, **params: Any) -> Self:
         """Also takes what `options` holds: `weight_decay`, `iimt__alpha`, or `method__alpha` for the chosen method."""
@@ -154,6 +169,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         settings = with_options(settings, method)
         if target is None and method.adapts:
             settings, method = settings.model_copy(update={"method": "source-only"}), find_method("source-only")
+        event_classes(settings, classes.tolist(), spec)  # so that a mistake is named before any training
         own = None
         if settings.backbone not in BACKBONES:
             own = find_backbone(self.backbone) if isinstance(self.backbone, str) else self.backbone
@@ -161,10 +177,24 @@ class Adapter(ClassifierMixin, BaseEstimator):
         job, state = Job(spec, len(classes), source, own), Path(checkpoints) if checkpoints else None
         fitted = fitting.fit(job, classes.tolist(), target, settings, method, state, shared, self.verbose)
         self.model_, self.training_ = fitted.model, fitted.summary
+        if settings.events:
+            without = partial(self._fit_fold, windows, y, domains, state, shared)
+            self.model_, self.training_ = with_operating_point(
+                self.model_, self.training_, windows, y, domains, without
+            )
         if y_target is not None:
             taught = self.with_target_labels(X_target, y_target, new_classes=new_classes)
             self.model_, self.training_ = taught.model_, taught.training_
         return self
+
+    def _fit_fold(
+        self, X: Any, y: Any, domains: Any, state: Path | None, shared: Shared | None, fold: int, rows: np.ndarray
+    ) -> Model:
+        """A model of these rows of the source, with no target and no events."""
+        other = copy.copy(self).set_params(events=None, false_alarms=None, random_state=self.settings_.seed)
+        own = None if domains is None else np.ravel(domains)[rows]
+        state = state and state / f"events-{fold}"
+        return other.fit(Windows.of(X).select(rows), np.ravel(y)[rows], None, own, state, shared=shared).model_
 
     @property
     def info_(self) -> ModelInfo:
@@ -226,6 +256,29 @@ class Adapter(ClassifierMixin, BaseEstimator):
         warnings: list[Message] = []
         recordings = read_for_model(recording, self.info_, options, warnings)
         return make_timeline(recordings, self.model_, Decoder(self.model_, smooth, unknown), warnings)
+
+    @AlsoAParameter
+    def events(self, recording: str | Path | pd.DataFrame, **options: Any) -> pd.DataFrame:
+        """The events in a raw recording, for a model that was trained with `events`.
+
+        Parameters
+        ----------
+        recording : path or DataFrame
+            One recording, or a folder of them.
+        **options
+            Those of `harda.read_recording`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each event: `start` and `end` in seconds, `label` and `confidence`; and of several, `recording`.
+        """
+        check_is_fitted(self)
+        operating_point_of(self.info_)
+        timeline = self.timeline(recording, **options)
+        for message in timeline.warnings:
+            warn(message)
+        return timeline.events
 
     def stream(
         self,

@@ -1,8 +1,8 @@
 """From an Adapter's scikit-learn parameters to a run's settings, and back."""
 
 import secrets
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -14,8 +14,32 @@ from harda.methods import METHODS, find_method, table_owners
 from harda.networks import BACKBONES
 from harda.registry import name_of
 
-NAMED_SETTINGS = ("method", "backbone", "recipe", "steps", "batch_size", "learning_rate", "device")
+NAMED_SETTINGS = (
+    "method",
+    "backbone",
+    "recipe",
+    "steps",
+    "batch_size",
+    "learning_rate",
+    "events",
+    "false_alarms",
+    "device",
+)
 SIGNAL_FACTS = ("channels", "units", "rate_hz", "stride", "modality")
+Result = TypeVar("Result")
+
+
+class AlsoAParameter(Generic[Result]):
+    """A method with the name of a parameter. Setting it sets the parameter, which `vars` then has."""
+
+    def __init__(self, method: Callable[..., Result]) -> None:
+        self.method = method
+
+    def __get__(self, adapter: object, owner: type | None = None) -> Callable[..., Result]:
+        return self.method.__get__(adapter, owner)
+
+    def __set__(self, adapter: object, value: Any) -> None:
+        vars(adapter)[self.method.__name__] = value
 
 
 def settings_of(parameters: Mapping[str, Any]) -> Settings:

@@ -149,3 +149,36 @@ def worn(day):
     windows = sliding_window_view(day(0).to_numpy()[:, :6], 100, axis=0)[::50]
     facts = {"channels": IMU_CHANNELS, "units": IMU_UNITS, "rate_hz": 50, "stride": 50}
     return Adapter(recipe="paper", steps=30, **facts).fit(windows, np.where(np.arange(59) < 30, "walk", "sit"))
+
+
+@pytest.fixture(scope="session")
+def stumbling():
+    """A simulated recording at 16 Hz: walking, with a fall of 2 s every `every` seconds from 10 s on."""
+
+    def make(seed=0, seconds=240, every=20, gain=1.0):
+        rng, times = np.random.default_rng(seed), np.arange(16 * seconds) / 16
+        falls = (times >= 10) & ((times - 10) % every < 2)
+        signal = 0.3 * np.sin(2 * np.pi * times[:, None] + np.arange(3)) + rng.normal(0, 0.05, (len(times), 3))
+        signal += falls[:, None] * np.sin(10 * np.pi * times[:, None] + np.arange(3))
+        table = pd.DataFrame(gain * signal + [0, 0, 1], columns=["acc_x", "acc_y", "acc_z"])
+        return table.assign(time=times, label=np.where(falls, "fall", "Null"))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def windows_of():
+    """The windows of such a recording, 2 s long and 0.5 s apart, with the label of each one's middle."""
+
+    def cut(table):
+        windows = sliding_window_view(table.iloc[:, :3].to_numpy(np.float32), 32, axis=0)[::8]
+        return windows, table["label"].to_numpy(str)[16::8][: len(windows)]
+
+    return cut
+
+
+@pytest.fixture(scope="session")
+def fall_detector(stumbling, windows_of):
+    facts = {"channels": "acc_x,acc_y,acc_z", "units": "g,g,g", "rate_hz": 16, "stride": 8, "modality": "imu"}
+    model = Adapter(events=["Fall"], false_alarms="2/day", steps=30, options={"members": 1}, **facts)
+    return model.fit(*windows_of(stumbling()))

@@ -23,6 +23,7 @@ def predict(
     path: Annotated[Path, Argument(help="A raw recording, a folder of them, or - for standard input.")],
     out: Annotated[Path | None, Option(help="A CSV file.  [default: standard output]")] = None,
     segments: Annotated[bool, Option("--segments", help="Merge neighbouring windows of one activity.")] = False,
+    events: Annotated[bool, Option("--events", help="A row for each event, for a model trained with them.")] = False,
     smooth: Annotated[bool, Option("--smooth", help="Smooth the predictions over time.")] = False,
     unknown: Annotated[bool, Option("--unknown", help="Call a window unknown if its novelty is over 0.5.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print each row as a line of JSON.")] = False,
@@ -35,18 +36,20 @@ def predict(
     if as_json and out:
         raise HardaError("--out writes CSV. For JSON lines, redirect standard output to a file.")
     if str(path) == "-":
-        if out or segments:
-            raise HardaError("--out and --segments are for files. Standard input gives a row as each window completes.")
+        if out or segments or events:
+            raise HardaError(
+                "--out, --segments and --events are for files. Standard input gives a row for each window."
+            )
         predict_pipe(run, backbone, as_json, reading, smooth=smooth, unknown=unknown)
         return
     from harda.workflows import sheets
 
-    options = {"smooth": smooth, "unknown": unknown, **reading}
+    options = {"events": events, "smooth": smooth, "unknown": unknown, **reading}
     timeline, table = sheets.predict(run, path, out, segments=segments, backbone=backbone, force=force, **options)
     from harda.inference.timeline import as_clock
 
     if out:
-        print(f"{out}: {len(table)} {'segments' if segments else 'windows'}\n")
+        print(f"{out}: {len(table)} {'events' if events else 'segments' if segments else 'windows'}\n")
     else:
         write_table(table, as_json)
     seconds = timeline.seconds

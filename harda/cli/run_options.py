@@ -18,6 +18,12 @@ Backbone = Annotated[
 Recipe = Annotated[str | None, Option(help="auto (default), paper or a TOML file of your own.")]
 Steps = Annotated[int | None, Option(help="[default: by the source's size and the backbone's cost]")]
 BatchSize = Annotated[int | None, Option(help="Windows from each domain a step.")]
+Events = Annotated[
+    str | None, Option(metavar="CLASS[,CLASS]", help="The classes that are events, or all for every class but Null.")
+]
+FalseAlarms = Annotated[
+    str | None, Option(metavar="RATE", help="The most false events wanted, such as 2/day.  [default: by the best F1]")
+]
 Device = Annotated[str | None, Option(help="auto (default), cpu, cuda, cuda:N or mps.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with the run in --out, or the latest one.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]

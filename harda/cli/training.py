@@ -14,6 +14,8 @@ from harda.cli.run_options import (
     Config,
     Data,
     Device,
+    Events,
+    FalseAlarms,
     Force,
     Json,
     NewClasses,
@@ -41,6 +43,8 @@ def train(
     folds: Annotated[
         int | None, Option(help="Groups of sources to hold out in turn, for the estimate; 0 for none.  [default: 3]")
     ] = None,
+    events: Events = None,
+    false_alarms: FalseAlarms = None,
     config: Config = None,
     seed: Seed = None,
     backbone: Backbone = None,
@@ -55,6 +59,7 @@ def train(
     """Train the model to ship, with no target. With several sources, estimate its score on a new person."""
     options: dict[str, Any] = {"folds": folds, "seed": seed, "backbone": backbone, "recipe": recipe, "steps": steps}
     options |= {"batch_size": batch_size, "device": device, "config": config, "resume": resume, "force": force}
+    options |= {"events": events, "false_alarms": false_alarms}
     _show(harda.train(data, source=source, out=out, verbose=True, **options), as_json)
 
 
@@ -65,6 +70,8 @@ def adapt(
     ] = None,
     target_labels: TargetLabels = None,
     new_classes: NewClasses = None,
+    events: Events = None,
+    false_alarms: FalseAlarms = None,
     data: Data = None,
     out: Annotated[Path | None, Option(help="The run folder.  [default: runs/SOURCE-to-TARGET]")] = None,
     config: Config = None,
@@ -88,6 +95,7 @@ def adapt(
     }
     options |= {"seed": seed, "method": method, "backbone": backbone, "recipe": recipe, "steps": steps}
     options |= {"batch_size": batch_size, "device": device, "config": config, "resume": resume, "force": force}
+    options |= {"events": events, "false_alarms": false_alarms}
     _show(harda.adapt(data, out=out, verbose=True, **options), as_json)
 
 

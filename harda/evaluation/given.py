@@ -31,4 +31,8 @@ def labels_alone(like: Adapter, windows: WindowArray, given: np.ndarray) -> dict
     rows = np.flatnonzero(given != "")
     if len(set(given[rows].tolist())) < 2:
         return {}
-    return {"labels_only": copy.copy(like).fit(Windows.of(windows).select(rows), given[rows])}
+    return {
+        "labels_only": copy.copy(like)
+        .set_params(events=None, false_alarms=None)
+        .fit(Windows.of(windows).select(rows), given[rows])
+    }

@@ -47,6 +47,14 @@ def labelled(dataset: Dataset, domains: tuple[str, ...], split: Split) -> Labell
     return Labelled(dataset.windows(domains, split).select(rows), labels[rows], names[rows])
 
 
+def to_train_on(dataset: Dataset, domains: tuple[str, ...], settings: Settings) -> Labelled:
+    """The labelled train windows. With events, also those between them, labelled "", since an alarm runs across."""
+    if not settings.events:
+        return labelled(dataset, domains, "train")
+    names = dataset.index(domains, "train")["domain"].to_numpy(str)
+    return Labelled(dataset.windows(domains, "train"), dataset.labels(domains, "train"), names)
+
+
 def scored_bouts(dataset: Dataset, target: str) -> np.ndarray:
     """For each labelled test window, the number of its bout."""
     labels, stretches = dataset.labels(target, "test"), dataset.index(target, "test")["stretch"].to_numpy()
@@ -122,6 +130,7 @@ class Task:
         target: WindowArray | None = None,
     ) -> Adapter:
         """`target` stands in for the target's train windows."""
-        adapter, source = self.adapter(settings).set_params(verbose=verbose), self.source
+        adapter = self.adapter(settings).set_params(verbose=verbose)
+        source = to_train_on(self.dataset, self.sources, settings) if settings.events else self.source
         target = self.target_windows if target is None else target
         return adapter.fit(source.windows, source.labels, target, source.domains, checkpoints, shared=shared)

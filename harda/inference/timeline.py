@@ -12,6 +12,7 @@ from harda.errors import HardaError, Message
 from harda.inference.inputs import sound_windows
 from harda.model.decoding import Decoder
 from harda.model.ensemble import Model
+from harda.model.events import event_table
 
 _FEWEST_TO_DOUBT = 20  # windows; a shorter clip is expected to hold one activity
 
@@ -41,6 +42,7 @@ class Timeline:
     windows: pd.DataFrame
     segments: pd.DataFrame
     warnings: list[Message]
+    events: pd.DataFrame  # with no novelty; empty for a model with no events
 
     @property
     def seconds(self) -> pd.Series:
@@ -51,14 +53,16 @@ class Timeline:
 
 def make_timeline(recordings: Iterable[Recording], model: Model, decoder: Decoder, warnings: list[Message]) -> Timeline:
     """What seems wrong is added to `warnings`."""
-    spec, tables, links = model.info.spec, [], []
+    spec, tables, links, events = model.info.spec, [], [], []
     assert spec.rate_hz
     for recording in recordings:
         windows, starts = sound_windows(recording, model.info, warnings)
         if not len(windows):
             continue
         links.append(follows(windows, spec.usual_stride))
-        predictions = decoder.decode(model.outputs(windows), links[-1])
+        outputs = model.outputs(windows)
+        predictions = decoder.decode(outputs, links[-1])
+        events.append(event_table(model.info, starts, outputs.probabilities).assign(recording=recording.name))
         columns = {
             "start": starts,
             "end": starts + spec.samples / spec.rate_hz,
@@ -70,12 +74,14 @@ def make_timeline(recordings: Iterable[Recording], model: Model, decoder: Decode
         tables.append(pd.DataFrame(columns))
     if not tables:
         raise HardaError(f"{warnings[-1]} Pass a longer recording, or raise --max-gap.")
-    table = pd.concat(tables, ignore_index=True).drop(columns=[] if len(tables) > 1 else ["recording"])
+    unused = [] if len(tables) > 1 else ["recording"]
+    table, found = (pd.concat(each, ignore_index=True).drop(columns=unused) for each in (tables, events))
     shares = table["label"].value_counts(normalize=True)
-    if len(table) >= _FEWEST_TO_DOUBT and shares.iloc[0] > 0.98:
+    is_expected = model.info.events and str(shares.index[0]) not in model.info.events.classes  # events are rare
+    if len(table) >= _FEWEST_TO_DOUBT and shares.iloc[0] > 0.98 and not is_expected:
         sentence = (
             f"One class, {shares.index[0]}, takes {shares.iloc[0]:.0%} of the windows. Unless that is all that "
             "was done, the model does not fit this wearer or device."
         )
         warnings.append(Message(sentence, "one-class"))
-    return Timeline(table, merge_windows(table, np.concatenate(links)), warnings)
+    return Timeline(table, merge_windows(table, np.concatenate(links)), warnings, found)

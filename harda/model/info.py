@@ -1,6 +1,8 @@
 """What a model file says beside its weights. docs/formats.md describes each key."""
 
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from harda.configs.recipe import Member
 from harda.configs.schema import Settings, Strict
@@ -17,6 +19,25 @@ class OutputConstants(Strict):
     novelty_slope: float = 4.0  # from the novelty score to the range from 0 to 1
     smoothing_power: float = 2.0  # of the probabilities as evidence, since label smoothing makes them too flat
     smoothing_floor: float = 1e-3  # no window is so sure that its neighbours cannot overrule it
+
+
+class OperatingPoint(Strict):
+    """How probabilities become events. docs/events.md gives the rule."""
+
+    classes: tuple[str, ...]  # the names of the event classes
+    threshold: float
+    least_seconds: tuple[float, ...]  # for each of them
+    gap_seconds: tuple[float, ...]
+
+    @classmethod
+    def plain(cls, classes: tuple[str, ...]) -> Self:
+        """Every run of windows in which a class has half of the probability is an event."""
+        return cls(classes=classes, threshold=0.5, least_seconds=(0,) * len(classes), gap_seconds=(0,) * len(classes))
+
+    def in_windows(self, stride_seconds: float) -> tuple[np.ndarray, np.ndarray]:
+        """The least lengths and the merging gaps, for windows this far apart."""
+        least, gaps = np.rint(np.array([self.least_seconds, self.gap_seconds]) / stride_seconds).astype(int)
+        return least.clip(1), gaps
 
 
 class Record(Strict):
@@ -36,6 +57,7 @@ class ModelInfo(Strict):
     profile: Profile  # of the target, or with none, of the source
     transitions: tuple[tuple[float, ...], ...] | None  # of the smoother; None where the source had no order in time
     given_labels: int = 0  # how many of a target's windows it has learned from with their labels
+    events: OperatingPoint | None = None
     constants: OutputConstants = OutputConstants()
     history: tuple[Record, ...] = ()  # the steps of adaptation that made it
     trained_in_format: int = 3  # that of the file in which its members were first stored

@@ -27,7 +27,16 @@ from harda.training.stages import Context, Stage, Training
 Shared = dict[Hashable, Any]  # what runs have trained with no target, for others that begin alike
 Stages = Sequence[Sequence[Stage]]  # for each member
 
-_NOT_OF_THE_WEIGHTS = {"device", "precision", "checkpoint_seconds", "method", "recipe", "members"}
+_NOT_OF_THE_WEIGHTS = {
+    "device",
+    "precision",
+    "checkpoint_seconds",
+    "method",
+    "recipe",
+    "members",
+    "events",
+    "false_alarms",
+}
 
 
 @dataclass

@@ -21,7 +21,16 @@ from harda.evaluation.caveats import caveats
 from harda.evaluation.evidence import gather
 from harda.evaluation.given import labels_alone
 from harda.evaluation.held_out import estimate
-from harda.evaluation.task import Task, adapter_for, check_sources, dataset_for, labelled, scored_bouts, smoothed
+from harda.evaluation.task import (
+    Task,
+    adapter_for,
+    check_sources,
+    dataset_for,
+    labelled,
+    scored_bouts,
+    smoothed,
+    to_train_on,
+)
 from harda.evaluation.verdict import verdict
 from harda.files import NoRoom, write_whole
 from harda.inference import folder
@@ -37,12 +46,15 @@ def train(dataset: Dataset, settings: TrainSettings, run: Path, resume: bool = F
     """Train with no target into the folder `run`, and estimate the score on a new person where sources are several."""
     dataset, sources = dataset_for(settings, dataset), tuple(dict.fromkeys(settings.source))
     check_sources(dataset, sources)
+    shared: Shared | None = {} if settings.events else None  # the operating point holds out the same people
 
     def fit(name: object, own: tuple[str, ...]) -> Adapter:
         if verbose and own != sources:
             print(f"Holding out {', '.join(each for each in sources if each not in own)}.", file=sys.stderr)
-        adapter, source = adapter_for(dataset, settings).set_params(verbose=verbose), labelled(dataset, own, "train")
-        return adapter.fit(source.windows, source.labels, None, source.domains, run / folder.CHECKPOINTS / str(name))
+        chosen = settings if own == sources else settings.model_copy(update={"events": None, "false_alarms": None})
+        adapter, source = adapter_for(dataset, chosen).set_params(verbose=verbose), to_train_on(dataset, own, chosen)
+        checkpoints = run / folder.CHECKPOINTS / str(name)
+        return adapter.fit(source.windows, source.labels, None, source.domains, checkpoints, shared=shared)
 
     with _unfinished(run, settings, resume):
         model = fit("model", sources)

@@ -87,19 +87,28 @@ def predict(
     out: Path | None,
     *,
     segments: bool,
+    events: bool = False,
     backbone: str | None,
     force: bool,
     **options: Any,
 ) -> tuple["Timeline", pd.DataFrame]:
-    """The timeline, and its table of windows or segments, which is written to `out` if that is given."""
+    """The timeline, and its table of windows, segments or events, which is written to `out` if that is given."""
+    if events and (segments or options.get("smooth") or options.get("unknown")):
+        raise HardaError(
+            "--events follows the model's own operating point. Leave out --segments, --smooth and --unknown."
+        )
     if out:
         refuse_existing(out, force, path, *run_files(run, backbone), begins=_PREDICTIONS)
         if out.name.lower().split(".")[-2:] == ["labels", "csv"] or _holds_labels(out):
             raise HardaError(f"{out} is for true labels, and predictions never go there. Choose another --out.")
     from harda.adapter import load
+    from harda.model.events import operating_point_of
 
-    timeline = load(run, backbone).timeline(path, **options)
-    table = timeline.segments if segments else timeline.windows
+    model = load(run, backbone)
+    if events:
+        operating_point_of(model.info_)
+    timeline = model.timeline(path, **options)
+    table = timeline.events if events else timeline.segments if segments else timeline.windows
     table = table.round({"start": 3, "end": 3, "confidence": 4, "novelty": 4})
     if out:
         write_whole(out, spreadsheet_text(table))

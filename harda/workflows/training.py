@@ -48,7 +48,7 @@ def train(
     verbose : bool
         Show progress on standard error.
     **settings
-        Any key of that file, such as `seed`, `steps`, `recipe` or `folds`.
+        Any key of that file, such as `seed`, `steps`, `recipe`, `folds`, `events` or `false_alarms`.
 
     Returns
     -------
