@@ -1,5 +1,6 @@
 """Scores by events and by time, as in SzCORE (Dan et al. 2024) with no merging and no cutting of events."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -19,6 +20,7 @@ class Counts:
     events: Any
     found: Any
     false_alarms: Any
+    overruns: Any  # how often the longest true event fits in the wrong time of one answer, as with an alarm left on
     true_seconds: Any
     answered_seconds: Any
     right_seconds: Any
@@ -91,7 +93,9 @@ class Truth:
         self._labelled = self.numbers[labels.astype(str) != ""]
         singles = self._singles(labels)
         self._true = np.sort(_on_line(singles, "first"))
-        self._reach = int(np.ceil(round(TOLERANCE_SECONDS / stride_seconds, 6)))
+        self._reach = math.ceil(round(TOLERANCE_SECONDS / stride_seconds, 6))
+        # With the windows that see a part of it, at both ends.
+        self._longest = self.events["windows"].max(initial=0) + 2 * math.ceil(window_seconds / stride_seconds)
 
     def spans_of(self, labels: np.ndarray) -> np.ndarray:
         """The events that these labels make, when neighbouring windows of one label are merged."""
@@ -110,14 +114,16 @@ class Truth:
         early = answers[answer_is_early]
         early["last"] = early["last"].clip(max=before - 1)
         true_windows = (self.events["last"] + 1).clip(max=before) - self.events["first"]
+        answered = _within(self._labelled, early["first"], early["last"])
+        right = _within(self._true, _on_line(early, "first"), _on_line(early, "last"))
         return Counts(
             events=is_early.sum(),
             found=(is_found & is_early).sum(),
             false_alarms=(is_false & answer_is_early).sum(),
+            overruns=((answered - right) // self._longest).sum(),
             true_seconds=true_windows[is_early].sum() * self.stride_seconds,
-            answered_seconds=_within(self._labelled, early["first"], early["last"]).sum() * self.stride_seconds,
-            right_seconds=_within(self._true, _on_line(early, "first"), _on_line(early, "last")).sum()
-            * self.stride_seconds,
+            answered_seconds=answered.sum() * self.stride_seconds,
+            right_seconds=right.sum() * self.stride_seconds,
             labelled_seconds=np.searchsorted(self._labelled, before) * self.stride_seconds,
         )
 

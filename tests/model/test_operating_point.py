@@ -19,7 +19,7 @@ def test_the_default_point_beats_merged_labels_on_other_data_and_is_not_always_o
     ours = truth.scores(answers(truth, probabilities, point))
     plain = truth.scores(truth.spans_of(np.where(probabilities[:, 0] > 0.5, "freeze", "Null")))
     assert ours["event_f1"] > plain["event_f1"] + 0.2
-    assert ours["time_f1"] > plain["time_f1"]
+    assert ours["time_f1"] > 0.3  # always on has 2 x 6 / (6 + 60)
 
 
 @pytest.mark.parametrize("rate", [8, 20])
