@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from harda.cli import output
+from harda.cli import folders, output
 from harda.cli.reading import with_reading_options
 from harda.errors import HardaError
 
@@ -64,22 +64,32 @@ def prepare(
     options |= {"window": window, "stride": stride, "rate": rate, "split": split, "test": test}
     options |= {"pattern": pattern, "domain_column": domain_column}
     given = {key: value for key, value in options.items() if value is not None}
-    output.print_dataset(data_prep.prepare(name, path, out, force=force, **given, **reading))
+    folders.print_dataset(data_prep.prepare(name, path, out, force=force, **given, **reading))
 
 
 @with_reading_options
 def inspect(
-    path: Annotated[Path, Argument(help="A raw recording, a prepared data set or a run.")],
+    path: Annotated[Path, Argument(help="A raw recording or a folder of them, a prepared data set or a run.")],
     as_json: Annotated[bool, Option("--json", help="Print the facts as JSON.")] = False,
+    ledger: Annotated[bool, Option("--ledger", help="Of a folder or its data set: what became of each file.")] = False,
+    labels: Annotated[str | None, Option(help="Of a folder: as for `prepare recordings`.")] = None,
+    pattern: Annotated[str | None, Option(help="Likewise.")] = None,
+    domain_column: Annotated[str | None, Option(help="Likewise.")] = None,
+    window: Annotated[str | None, Option(help="Likewise.")] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Say what a recording, a label file, a data set or a run holds."""
+    """Say what a recording, a folder of them, a label file, a data set or a run holds.
+
+    With --study and a file that does not exist yet, write there how the recordings would be read.
+    """
     import h5py
 
     from harda.configs import read_toml
     from harda.inference.folder import CHECKPOINTS, CONFIG, MODEL
 
+    own = {"labels": labels, "pattern": pattern, "domain_column": domain_column, "window": window}
+    given = {key: value for key, value in own.items() if value is not None}
     if (path / MODEL).exists() or path.suffix == ".safetensors":
         facts = _run_facts(path)
     elif (path / CHECKPOINTS / CONFIG).exists():
@@ -91,7 +101,7 @@ def inspect(
         dataset = Dataset(path)
         dataset.verify()
         if not as_json:
-            output.print_dataset(dataset)
+            folders.print_dataset(dataset, ledger)
             return
         counts = dataset.counts()
         windows = {domain: counts[domain].to_dict() for domain in dataset.domains}
@@ -100,7 +110,11 @@ def inspect(
             **dataset.info.model_dump(exclude={"spec"}),
             **dict(dataset.info.spec),
             "windows": windows,
+            "ledger": dataset.ledger,
         }
+    elif given or ledger or folders.is_study(path, reading):
+        folders.inspect_folder(path, given | reading, as_json, ledger)
+        return
     else:
         facts = _raw_facts(path, reading)
     if as_json:

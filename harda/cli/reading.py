@@ -8,6 +8,8 @@ from typing import Annotated, Any
 from typer import Option
 
 _OPTIONS: dict[str, tuple[Any, str]] = {
+    "study": (str, "A study file, which says how the recordings are read. `harda inspect FOLDER` writes one."),
+    "skip": (str, "Patterns for the files and folders to leave out, such as 'old,*_copy.csv'."),
     "input_rate": (float, "The rate in Hz of files that have no time column."),
     "channels": (str, "The channels to keep, or those that stand for a model's, in its order."),
     "time_column": (str, "By name or number, or none."),
@@ -18,10 +20,12 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "columns": (str, "A name for every column, such as time,acc_x,acc_y,acc_z."),
     "units": (str, "Where files state none: acc=m/s2,gyro=deg/s, or DOMAIN:acc=g."),
     "where": (str, "Only the rows with these values, such as subject=7,device=watch."),
+    "first_row": (int, "The line of the first sample."),
     "delimiter": (str, "The character between cells, or tab."),
     "decimal": (str, "The decimal mark: a point or a comma."),
     "encoding": (str, "Of text that is not in UTF-8, UTF-16 or cp1252."),
     "label_column": (str, "By name or number, or none."),
+    "rename": (str, "Other names for labels, such as 0=sit,1=walk,junk=."),
     "label_unit": (str, "Of intervals given as bare numbers: s, ms, us, ns, min or samples."),
     "label_clock": (
         str,

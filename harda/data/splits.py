@@ -21,7 +21,7 @@ def in_test_block(count: int) -> np.ndarray:
 
 
 def is_too_short_to_cut(recording: Recording, length: int) -> bool:
-    """Whether its last 30% would hold no window of `length` samples."""
+    """Whether 30% of it would hold no window of `length` samples."""
     return (1 - TRAIN_SHARE) * len(recording.signal) < length
 
 
@@ -41,16 +41,25 @@ def split_clips(clips: Sequence[Recording]) -> Iterator[tuple[Recording, Split]]
 
 
 def split_in_blocks(recording: Recording, length: int, stride: int) -> Iterator[tuple[Recording, Split]]:
-    """Cut a recording into train and test blocks, for windows of `length` samples. One too short for both trains."""
+    """Cut a recording into train and test blocks, for windows of `length` samples. One too short for both trains.
+
+    Its samples draw where the test blocks lie. Otherwise a class that comes last in every session would never train.
+    """
     samples = len(recording.signal)
+    draw = samples + int(recording.signal[:, 0].argmax())  # the same in any unit or format
     count = min(samples // (_FEWEST_WINDOWS_A_BLOCK * length), _MOST_BLOCKS)
     if count >= 3:
-        edges, test = np.arange(count) * samples / count, in_test_block(count)
-    else:
-        test = np.array([False] if is_too_short_to_cut(recording, length) else [False, True])
-        edges = np.array([0, TRAIN_SHARE * samples])[: len(test)]
+        edges, test = np.arange(count) * samples / count, np.roll(in_test_block(count), draw % count)
+    elif is_too_short_to_cut(recording, length):
+        edges, test = np.zeros(1), np.array([False])
+    else:  # the first, the middle or the last 30%
+        before = draw % 3 * TRAIN_SHARE / 2
+        edges, test = np.array([0, before, before + 1 - TRAIN_SHARE]) * samples, np.array([False, True, False])
+        edges, test = (edges[:2], test[:2]) if draw % 3 == 2 else (edges, test)
     changes = np.r_[True, np.diff(test)]
     firsts = (edges[changes] // stride * stride).astype(int).tolist()
+    for place in np.flatnonzero(test[changes][:-1]):  # rounding must not leave a test block too short for a window
+        firsts[place + 1 :] = [min(max(first, firsts[place] + length), samples) for first in firsts[place + 1 :]]
     for (first, stop), is_test in zip(itertools.pairwise([*firsts, samples]), test[changes], strict=True):
         if stop > first:
             yield recording.cut(first, stop), "test" if is_test else "train"

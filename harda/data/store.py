@@ -28,12 +28,13 @@ MOST_BYTES_HELD = 512 * 2**20  # a larger selection of signals stays on disk, an
 
 @dataclass
 class Prepared:
-    """What a reader hands to the store. `parts` may be a generator that fills in `notes` and `protocol` as it goes."""
+    """What a reader hands to the store. `parts` may be a generator that fills in the others as it goes."""
 
     preset: DatasetPreset
     parts: Iterable[Part] = ()
     notes: list[str] = field(default_factory=list)
     protocol: str | None = None  # set only when data and options are those behind a published table
+    ledger: dict[str, Any] | None = None  # what became of each file, in full
 
 
 class DatasetInfo(Strict):
@@ -85,6 +86,9 @@ def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
         for column in stretches[0]:
             file[f"stretches/{column}"] = [stretch[column] for stretch in stretches]
         file["stretches"].attrs["crc32"] = _checksum(_stretches(file))
+        if prepared.ledger:
+            content = np.frombuffer(json.dumps(prepared.ledger).encode(), np.uint8)
+            file.create_dataset("ledger", data=content, compression="gzip", fletcher32=True)
         info = DatasetInfo(
             name=name,
             spec=without_phases(spec),
@@ -245,6 +249,12 @@ class Dataset:
         """The time zone of each recording that has one, by the recording's name."""
         zones = zip(self._stretches["name"], self._stretches.get("zone", ()), strict=False)
         return {name: zone for name, zone in zones if zone}
+
+    @property
+    def ledger(self) -> dict[str, Any] | None:
+        """What became of each file, row and label of a user's recordings; None for other data and earlier files."""
+        with hdf5.reading(self.path) as file:
+            return json.loads(file["ledger"][:].tobytes()) if "ledger" in file else None
 
     @property
     def has_phase(self) -> bool:

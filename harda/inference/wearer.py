@@ -11,10 +11,10 @@ from harda.data.reading import ReadOptions
 from harda.data.reading.checks.labels import rows_naming
 from harda.data.reading.claims.clock import is_epoch
 from harda.data.reading.intervals import Intervals, read_intervals
-from harda.data.reading.layout import Entry
+from harda.data.reading.layout import Entry, label_path
 from harda.data.reading.options import some
 from harda.data.reading.study import labels_in_names
-from harda.data.reading.tables import SUFFIXES, File, Table
+from harda.data.reading.tables import SUFFIXES
 from harda.data.recording import Recording, class_key
 from harda.data.windows import Windows, joined, window_labels
 from harda.errors import HardaError, Message
@@ -44,8 +44,7 @@ def read_wearer(
     entries, settings = find_for_model(path, info, options, warnings, needs_labels=is_sought)
     if not isinstance(labels, Path) and not path.is_dir() and usual_label_file(path).is_file():
         entries[0].label_file = usual_label_file(path)
-    found = list(dict.fromkeys(_path_of(entry.label_file) for entry in entries if entry.label_file))
-    names: list[str | None] = [None] * len(entries)
+    found = list(dict.fromkeys(label_path(entry.label_file) for entry in entries if entry.label_file))
     if isinstance(labels, Path):
         _attach(labels, entries, settings)
     elif not labels:
@@ -54,19 +53,18 @@ def read_wearer(
             warnings.append(Message(sentence, "unused-labels"))
         for entry in entries:
             entry.label_file = None
-    elif not found:
+    else:
         top = path if path.is_dir() else path.parent
-        names = labels_in_names(entries, top, settings, set(map(class_key, info.classes)))
+        labels_in_names(entries, top, settings, set(map(class_key, info.classes)))
     for label_file in dict.fromkeys(entry.label_file for entry in entries if entry.label_file):
         _check_owners(read_intervals(label_file, settings), [entry.path for entry in entries], warnings)
 
     parts, tables = [], []
-    for entry, name in zip(entries, names, strict=True):
+    for entry in entries:
         recording = read_as_model(entry, settings, info, warnings)
         windows, starts = sound_windows(recording, info, warnings)
         assert info.spec.rate_hz
-        is_named = name and len(recording.classes) < 2
-        own = name if is_named else _labels_of(recording, windows, warnings) if labels else ""
+        own = _labels_of(recording, windows, warnings) if labels else ""
         times = {"start": starts, "end": starts + info.spec.samples / info.spec.rate_hz}
         parts.append(windows)
         tables.append(pd.DataFrame(times).assign(label=own, recording=entry.path))
@@ -110,15 +108,10 @@ def _attach(label_file: Path, entries: list[Entry], settings: ReadOptions) -> No
     if own and not any(entry.path.resolve().is_relative_to(each) for entry in entries for each in own):
         raise HardaError(f"{label_file} has the labels of {own[0]}. Pass that recording, or a label file for these.")
     for entry in entries:
+        entry.label = None  # only the file's labels are handed over
         entry.label_file = label_file if len(entries) == 1 or rows_naming(intervals, entry.path).any() else None
     if not any(entry.label_file for entry in entries):
         raise HardaError(f"{label_file} names none of the {len(entries)} recordings. Give it a column `recording`.")
-
-
-def _path_of(label_file: Path | File | Table) -> Path:
-    file = label_file.file if isinstance(label_file, Table) else label_file
-    assert file
-    return file.path if isinstance(file, File) else file
 
 
 def _check_owners(intervals: Intervals, paths: list[Path], warnings: list[Message]) -> None:

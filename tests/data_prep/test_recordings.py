@@ -70,7 +70,10 @@ def test_one_recording_of_each_activity_leaves_every_class_on_both_sides():
         (["monday", "tuesday"], {""}),
         (["left_wrist", "right_wrist"], {""}),
         (["2024-03-01/data", "2024-03-02/data"], {""}),
-        (["walk-fast_Band_2024-03-01T10_A1B2C3D4E5F6", "run-slow_Band_2024-03-02T11_A1B2C3D4E5F6"], {""}),
+        (
+            ["walk-fast_Band_2024-03-01T10_A1B2C3D4E5F6", "run-slow_Band_2024-03-02T11_A1B2C3D4E5F6"],
+            {"walk-fast", "run-slow"},
+        ),
         (["anna"], {""}),
     ],
 )
@@ -81,13 +84,26 @@ def test_only_names_that_may_be_classes_become_labels(names, classes):
     assert {*dataset.labels("anna", "train"), *dataset.labels("anna", "test")} == classes
 
 
-def test_beside_a_label_file_names_count_only_if_they_are_its_classes():
-    for name in ("anna/day", "anna/walk", "ben/day", "ben/circle", "ben/square"):
-        write(f"{name}.csv")
-    for domain in ("anna", "ben"):
-        Path(f"set/{domain}/day.labels.csv").write_text("start,end,label\n0,10,Walk\n")
+def test_a_label_file_displaces_no_name_but_one_that_is_no_class():
+    for number, name in enumerate(["anna/alpha", "anna/beta", "ben/flick", "ben/swirl", "ben/walk"]):
+        write(f"{name}.csv", number / 10)
+    for name in ("anna/alpha", "anna/beta", "ben/walk"):
+        Path(f"set/{name}.labels.csv").write_text("start,end,label\n0,4.5,trip\n")
     dataset = prepare("recordings", "set")
-    assert [set(dataset.labels(domain, "train")) for domain in dataset.domains] == [{"Walk"}, {"Walk", ""}]
+    found = [{*dataset.labels(domain, "train"), *dataset.labels(domain, "test")} for domain in dataset.domains]
+    assert found == [{"trip", ""}, {"flick", "swirl", "walk", "trip"}]
+
+
+@pytest.mark.parametrize("label", ["", "trip"])
+def test_a_sheet_changes_only_the_rows_that_were_filled_in(label):
+    write("ben/flick.csv", 0.1, 30)
+    write("ben/swirl.csv", 0.2, 30)
+    before = prepare("recordings", "set", "before.h5").counts().sum(axis=1).to_dict()
+    rows = f"0,10,walk,{label},flick.csv\n0,10,sit,,swirl.csv\n"
+    Path("set/ben/labels.csv").write_text(f"start,end,guess,label,recording\n{rows}")
+    after = prepare("recordings", "set").counts().sum(axis=1).to_dict()
+    assert after["swirl"] == before["swirl"] and not {"walk", "sit"} & after.keys()
+    assert (after.keys() >= {"trip", "flick"} and after["trip"] <= 10) if label else after == before
 
 
 def add_column(name, **cells):
@@ -124,10 +140,10 @@ def test_names_do_not_move_the_split(seconds):
     for split in ("train", "test"):
         named, plain = (sorted(each.tobytes() for each in dataset.windows(own, split)[:]) for own in dataset.domains)
         assert named == plain != []
-    assert sum("is a copy of" in note for note in dataset.info.notes) == 6
+    assert any(note.count("is a copy of") == 2 and "and 4 more" in note for note in dataset.info.notes)
 
 
-def test_a_pattern_sorts_a_flat_folder_and_the_refusal_proposes_it(harda):
+def test_a_pattern_sorts_a_flat_folder(harda):
     for number, start in enumerate(["A-bench-heavy", "A-squat-light", "B-bench-heavy2", "B-squat-heavy"]):
         for sensor in ("Accelerometer_12.500Hz", "Gyroscope_25.000Hz"):
             write(
@@ -135,7 +151,6 @@ def test_a_pattern_sorts_a_flat_folder_and_the_refusal_proposes_it(harda):
                 number,
                 header="t,x,y,z",
             )
-    assert "--pattern '{domain}-{label}-*'" in harda("prepare recordings set", fails=True).err
     write("stray.txt")
     assert "stray.txt (--pattern does not match it)" in harda("prepare recordings set --pattern {domain}-{label}-*").out
     dataset = Dataset("data/recordings.h5")
@@ -145,13 +160,13 @@ def test_a_pattern_sorts_a_flat_folder_and_the_refusal_proposes_it(harda):
     assert "matches none" in harda("prepare recordings set --pattern {domain}+* --force", fails=True).err
 
 
-def test_a_column_gives_the_domains_and_the_refusal_proposes_it(harda):
+def test_a_column_gives_the_domains(harda):
     write("a.csv", 0.1)
     write("b.csv", 0.2 * 9.80665, gravity=9.80665)
     people = [pd.read_csv(f"set/{name}.csv").assign(user=user, label="walk") for name, user in (("a", 7), ("b", 8))]
     Path("flat/lab").mkdir(parents=True)
     pd.concat(people).sort_values("time").to_csv("all.csv", index=False)
-    assert "--domain-column 'user'" in harda("prepare recordings all.csv", fails=True).err
+    assert prepare("recordings", "all.csv", "guessed.h5", units="8:acc=m/s2").domains == ["7", "8"]
     harda("prepare recordings all.csv --domain-column user --units 8:acc=m/s2")
     dataset = Dataset("data/recordings.h5")
     assert [contents(dataset, user, "train") for user in dataset.domains] == [{("walk", "0.1")}, {("walk", "0.2")}]
@@ -200,7 +215,7 @@ def test_what_is_inferred_is_printed_and_can_be_overridden(harda):
 def test_unstated_units_that_disagree_stop_it(harda):
     write("anna/day.csv", header="time,x (g),y (g),z (g)")
     write("ben/day.csv", gravity=9.80665)
-    assert "--units ben:acc=UNIT" in harda("prepare recordings set", fails=True).err
+    assert "--units 'ben:acc=m/s2'" in harda("prepare recordings set", fails=True).err
     assert not list(Path().glob("data/*"))
     dataset = prepare("recordings", "set", units={"ben:acc": "m/s2"})
     np.testing.assert_allclose(dataset.windows("ben", "train"), dataset.windows("anna", "train"), atol=1e-5)

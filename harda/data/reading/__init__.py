@@ -5,6 +5,8 @@
 3. `checks/`: claims against the whole signal. Gravity is 1 g, a stream has one clock, labels lie on their recording.
 
 `layout` finds the files of a recording, `sensor_file` takes one file through the steps, and `reader` joins the results.
+`study` settles a folder as a whole: `shapes` its columns, and `sorting` its domains and classes, with `naming`.
+`study_text` writes those decisions for the user to correct, and `ledger` accounts for what became of each file.
 """
 
 from harda.data.reading.options import ReadOptions

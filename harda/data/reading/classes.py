@@ -1,10 +1,12 @@
 """Numbering the labels of a recording or a domain."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from harda.data.reading.options import MOST_CLASSES
-from harda.data.recording import UNLABELLED, class_key, plain_name
+from harda.data.recording import UNLABELLED, Recording, class_key, plain_name
 from harda.errors import HardaError
 
 
@@ -32,3 +34,12 @@ class Classes:
     def encode(self, column: pd.Series, origin: object) -> np.ndarray:
         rows, labels = pd.factorize(column)
         return np.array([*(self.code(label, origin) for label in labels), UNLABELLED], np.int16)[rows]
+
+
+def renamed(recording: Recording, names: dict[str, str]) -> Recording:
+    """With other names for some of its classes. Those that get one name become one class, and "" is no label."""
+    if recording.labels is None:
+        return recording
+    classes, new = Classes(), {class_key(old): name for old, name in names.items()}
+    codes = [classes.code(new.get(class_key(name), name), recording.name) for name in recording.classes]
+    return replace(recording, labels=np.array([*codes, UNLABELLED], np.int16)[recording.labels], classes=classes.names)

@@ -52,6 +52,7 @@ class Intervals:
     form: Literal["number", "seconds", "samples", "date", "time of day", "two parts"] = "seconds"
     has_zone: bool = False
     owners: np.ndarray | None = None  # for each, the recording or the person that it names
+    is_sheet: bool = False  # of a few stretches that a model guessed at, and so no account of a whole recording
 
     def select(self, rows: np.ndarray) -> "Intervals":
         owners = None if self.owners is None else self.owners[rows]
@@ -98,7 +99,7 @@ def read_intervals(source: str | Path | File | Table, options: ReadOptions) -> I
 
 def label_options(options: ReadOptions) -> ReadOptions:
     """The separator and the decimal mark that a user names are those of the sensor files."""
-    return options.model_copy(update={"delimiter": None, "decimal": None})
+    return options.model_copy(update={"delimiter": None, "decimal": None, "first_row": None})
 
 
 def _layout(table: Table) -> _Layout | None:
@@ -163,6 +164,7 @@ def _from_table(table: Table, options: ReadOptions) -> Intervals:
     if layout.end:
         frame = frame[frame["label"] != UNLABELLED]
     found = Intervals(str(table), np.empty(0), np.empty(0), frame["label"].to_numpy(), classes.names)
+    found = replace(found, is_sheet=["guess"] in map(words, table.names))
     if frame.empty:
         return found
 

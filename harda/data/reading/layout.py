@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from contextlib import nullcontext, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,8 +18,9 @@ from harda.data.reading.intervals import (
     label_options,
     read_intervals,
 )
-from harda.data.reading.options import ReadOptions
+from harda.data.reading.options import ReadOptions, some
 from harda.data.reading.sensor_file import SensorFile, has_main_sensor
+from harda.data.reading.shapes import one_layout_a_shape
 from harda.data.reading.tables import SUFFIXES, File, NoTable, Table, Unread, kind_of, open_tables
 from harda.data.recording import natural_order
 from harda.data.sensors import find_sensor, words
@@ -32,6 +34,7 @@ _AXES_IN_TEXT = re.compile(r"(acc|gyr)[a-z]*[\W_]*x|\b[ag]?x\b\W.{0,40}\b[ag]?y\
 _FEWEST_ROWS = 20  # of a recording with no clock; fewer are a table of facts
 
 Part = SensorFile | Path  # a path is a WiFi capture
+Ask = Callable[[HardaError, Path], None]  # takes a fault, and the file that has it
 
 
 @dataclass
@@ -43,6 +46,23 @@ class Entry:
     label_file: Path | File | Table | None = None
     name: str = ""  # without the sensor's, where that differs from the path's
     notes: list[str] = field(default_factory=list)
+    label: str | None = None  # of all of it, from its name or the study, unless its own labels tell its samples apart
+
+    @property
+    def places(self) -> list[Path]:
+        """Of its files, as a study lists them."""
+        return [file.table.place if isinstance(file, SensorFile) else file for file in self.files]
+
+    def told(self, key: str, options: ReadOptions) -> str | None:
+        """Its domain, label or label file, where the study gives one on the line of any of its files."""
+        values = {getattr(options.line_of(place), key) for place in self.places} - {None}
+        if len(values) > 1:
+            raise HardaError(f"The study gives the files of {self.path} more than one {key}: {some(sorted(values))}.")
+        return values.pop() if values else None
+
+
+def _raise(error: HardaError, file: Path) -> None:
+    raise error
 
 
 @dataclass
@@ -51,46 +71,83 @@ class _Folder:
     parts: list[Part] = field(default_factory=list)
     label_files: list[File | Table] = field(default_factory=list)
     folders: list["_Folder"] = field(default_factory=list)
-    faults: list[HardaError] = field(default_factory=list)  # of files that show no sign of a motion sensor
+    faults: list[tuple[HardaError, Path]] = field(default_factory=list)  # of files that show no sign of a motion sensor
 
     def everywhere(self) -> list["_Folder"]:
         return [self, *(each for folder in self.folders for each in folder.everywhere())]
 
 
 def find_recordings(
-    folder: Path | File, options: ReadOptions, skipped: list[str], needs_labels: bool = True
+    folder: Path | File, options: ReadOptions, skipped: list[str], needs_labels: bool = True, ask: Ask = _raise
 ) -> list[Entry]:
     """Every recording in and under a folder or a zip. What is none is named in `skipped`.
 
     Beside motion sensors, any other table is a side file: it is skipped, and a fault in it stops nothing.
     Nor does a label file that fits no recording, or is a recording's second, unless the caller `needs_labels`.
+    Other faults are raised, unless the caller collects them with `ask`.
     """
-    top = _survey(folder if isinstance(folder, File) else File(folder), options, skipped, depth=0)
+    top = _survey(folder if isinstance(folder, File) else File(folder), options, skipped, ask, depth=0)
+    agreed = one_layout_a_shape([part for each in top.everywhere() for part in _tables(each.parts)], options)
+    for each in top.everywhere():
+        each.parts = [agreed[part] if isinstance(part, SensorFile) else part for part in each.parts]
     has_motion = any(_has_motion(part) for each in top.everywhere() for part in each.parts)
     for each in top.everywhere():
-        for fault in each.faults:
+        for fault, path in each.faults:
             if not has_motion:
-                raise fault
+                ask(fault, path)
             skipped.append(str(fault).partition(". ")[0].rstrip("."))
         side = [part for part in each.parts if _is_side_file(part, has_motion, options)]
-        skipped += [f"{_table(part)} (no motion sensor's signal)" for part in side]
+        skipped += [f"{part.table} ({_why_aside(part)})" for part in _tables(side)]
         each.parts = [part for part in each.parts if part not in side]
-    return _entries(top, options, skipped, needs_labels)
+    return _as_in_study(_entries(top, options, skipped, ask if needs_labels else lambda *_: None), options)
 
 
 def entries_of_file(file: File, options: ReadOptions) -> list[Entry]:
     """One, but for a workbook with several sheets."""
     if is_capture(file.path):
         return [Entry(file.path, [file.path])]
-    tables = open_tables(file, options)
+    tables = open_tables(file, options.over(options.layout_of(file.path)))
     if len(tables) == 1:
-        return [Entry(file.path, [SensorFile(tables[0], options)])]
+        return _as_in_study([Entry(file.path, [SensorFile(tables[0], options)])], options)
     sheets = _Folder(file)
     for table in tables:
         _add_table(sheets, table, options)
     if moving := list(filter(_has_motion, sheets.parts)):
         sheets.parts = moving
-    return _entries(sheets, options, [])
+    return _as_in_study(_entries(sheets, options, [], _raise), options)
+
+
+def _as_in_study(entries: list[Entry], options: ReadOptions) -> list[Entry]:
+    """With the files that the study puts together as one recording, and with the labels that it gives."""
+    if not options.study:
+        return entries
+    groups: dict[object, list[tuple[Entry, Part]]] = defaultdict(list)
+    for entry in entries:
+        for part, place in zip(entry.files, entry.places, strict=True):
+            groups[options.line_of(place).recording or id(entry)].append((entry, part))
+    settled = []
+    for name, members in groups.items():
+        entry, parts = members[0][0], [part for _, part in members]
+        if parts != entry.files:
+            path = _folder_in_study(entry, options) / name if isinstance(name, str) else entry.path
+            entry = Entry(path, parts, entry.label_file)
+        entry.label = entry.told("label", options)
+        if (label_file := entry.told("label_file", options)) is not None:
+            entry.label_file = _folder_in_study(entry, options) / label_file if label_file else None
+        settled.append(entry)
+    return settled
+
+
+def _folder_in_study(entry: Entry, options: ReadOptions) -> Path:
+    """The one from which the study's paths count."""
+    assert options.study
+    place, name = next((place, name) for place in entry.places if (name := options.study.name_of(place)))
+    depth = len(Path(name).parts)
+    return (place if depth <= len(place.parents) else place.absolute()).parents[depth - 1]
+
+
+def _tables(parts: list[Part]) -> list[SensorFile]:
+    return [part for part in parts if isinstance(part, SensorFile)]
 
 
 def label_file_at(path: Path, options: ReadOptions) -> Intervals | None:
@@ -104,21 +161,27 @@ def label_file_at(path: Path, options: ReadOptions) -> Intervals | None:
     return read_intervals(tables[0], options) if all(map(is_label_table, tables)) else None
 
 
-def _survey(file: File, options: ReadOptions, skipped: list[str], depth: int) -> _Folder:
+def _survey(file: File, options: ReadOptions, skipped: list[str], ask: Ask, depth: int) -> _Folder:
     if depth > 30:
         raise HardaError(f"{file} lies over 30 folders deep. Does a link lead back to its own folder?")
     folder = _Folder(file)
     for child in file.children():
-        if child.stem.lower() in _NO_RECORDINGS:
+        line = options.line_of(child.path)
+        if line.skip or any(child.path.match(pattern) for pattern in options.skip or ()):
+            skipped.append(f"{child} (as you say)")
+        elif child.stem.lower() in _NO_RECORDINGS and not line.layout:
             skipped.append(f"{child} (no sensor file)")
         elif child.is_folder:
-            folder.folders.append(_survey(child, options, skipped, depth + 1))
-        elif child.suffix not in (*SUFFIXES, *_CAPTURES, ".eaf", ".json"):
+            folder.folders.append(_survey(child, options, skipped, ask, depth + 1))
+        elif child.suffix not in (*SUFFIXES, *_CAPTURES, ".eaf", ".json") and not line.layout:
             skipped.append(f"{child} ({_what_else(child)})")
         elif not child.size:
             skipped.append(f"{child} (empty)")
         else:
-            _add_file(folder, child, options, skipped)
+            try:
+                _add_file(folder, child, options, skipped)
+            except HardaError as error:
+                ask(error, child.path)
     return folder
 
 
@@ -140,7 +203,8 @@ def _add_file(folder: _Folder, file: File, options: ReadOptions, skipped: list[s
             folder.parts.append(file.path)
         else:
             is_named = LABEL_WORDS & set(words(file.stem))
-            for table in open_tables(file, label_options(options) if is_named else options):
+            own = (label_options(options) if is_named else options).over(options.layout_of(file.path))
+            for table in open_tables(file, own):
                 _add_table(folder, table, options)
                 if is_named_labels and table not in folder.label_files and not _has_motion(folder.parts[-1]):
                     raise HardaError(
@@ -149,12 +213,14 @@ def _add_file(folder: _Folder, file: File, options: ReadOptions, skipped: list[s
     except NoTable:
         skipped.append(f"{file} (no rows of numbers)")
     except HardaError as error:
-        if is_named_labels or _may_hold_motion(file):
+        if is_named_labels or options.layout_of(file.path) or _may_hold_motion(file):
             raise
-        folder.faults.append(error)
+        folder.faults.append((error, file.path))
 
 
 def _add_table(folder: _Folder, table: Table, options: ReadOptions) -> None:
+    if options.line_of(table.place).skip:
+        return
     if is_label_table(table):
         folder.label_files.append(table)
     else:
@@ -174,8 +240,8 @@ def _may_hold_motion(file: File) -> bool:
     return not is_counts and (bool(_AXES_IN_TEXT.search(head.decode("latin-1"))) or digits > max(len(head) / 2, 1000))
 
 
-def _table(part: Part) -> Table | Path:
-    return part.table if isinstance(part, SensorFile) else part
+def _why_aside(part: SensorFile) -> str:
+    return "no motion sensor's signal" if any(part.table.names) else "no header to say what it holds; see --columns"
 
 
 def _has_motion(part: Part) -> bool:
@@ -183,7 +249,7 @@ def _has_motion(part: Part) -> bool:
 
 
 def _is_side_file(part: Part, has_motion: bool, options: ReadOptions) -> bool:
-    if not isinstance(part, SensorFile):
+    if not isinstance(part, SensorFile) or options.layout_of(part.table.place):
         return False
     has_clock = options.input_rate or any(signal.clocks for signal in part.claims.signals)
     if part.claims.head_rows < _FEWEST_ROWS and not has_clock:
@@ -191,8 +257,8 @@ def _is_side_file(part: Part, has_motion: bool, options: ReadOptions) -> bool:
     return has_motion and not _has_motion(part) and not set(part.channels) & set(options.channels or ())
 
 
-def _entries(folder: _Folder, options: ReadOptions, skipped: list[str], needs_labels: bool = True) -> list[Entry]:
-    entries = [entry for each in folder.folders for entry in _entries(each, options, skipped, needs_labels)]
+def _entries(folder: _Folder, options: ReadOptions, skipped: list[str], ask: Ask) -> list[Entry]:
+    entries = [entry for each in folder.folders for entry in _entries(each, options, skipped, ask)]
     entries += _grouped(folder, skipped)
     if len(entries) == 1 and not folder.file.archive and folder.file.path.is_file():  # a zip or a workbook
         entries[0].path, entries[0].name = folder.file.path, ""
@@ -200,9 +266,20 @@ def _entries(folder: _Folder, options: ReadOptions, skipped: list[str], needs_la
         if _is_prediction(label_file):
             skipped.append(f"{label_file} (predictions; to use them as labels, put `labels` in the file's name)")
             continue
-        with nullcontext() if needs_labels else suppress(HardaError):
+        path = label_path(label_file)
+        if options.study and options.study.name_of(path, {line.label_file for line in options.study.files.values()}):
+            continue  # the study says whose it is
+        try:
             _attach(label_file, entries, folder.file.path, options, skipped)
+        except HardaError as error:
+            ask(error, path)
     return sorted(entries, key=lambda entry: natural_order(f"{entry.path} {entry.name}"))
+
+
+def label_path(label_file: Path | File | Table) -> Path:
+    file = label_file.file if isinstance(label_file, Table) else label_file
+    assert file
+    return file.path if isinstance(file, File) else file
 
 
 def _is_prediction(file: File | Table) -> bool:
@@ -229,7 +306,7 @@ def _grouped(folder: _Folder, skipped: list[str]) -> list[Entry]:
     path, groups = folder.file.path, defaultdict[str, list[Part]](list)
     for part in folder.parts:
         groups[_recording_name(part)].append(part)
-    tables = [part for part in folder.parts if isinstance(part, SensorFile)]
+    tables = _tables(folder.parts)
     channels = [name for table in tables for name in table.channels]
     if len(folder.parts) == len(tables) > 1 and len(channels) == len(set(channels)):
         return [Entry(path, folder.parts)]
@@ -250,7 +327,7 @@ def _grouped(folder: _Folder, skipped: list[str]) -> list[Entry]:
 
 def _without_twins(parts: list[Part], skipped: list[str]) -> list[Part]:
     """A sensor's other forms, such as EarthAcceleration.csv or acc_raw.csv, may have its channels too. They go."""
-    tables = [part for part in parts if isinstance(part, SensorFile)]
+    tables = _tables(parts)
     is_form = {table: bool(re.search(r"\b(raw|earth)\b", respelled(table.table.stem))) for table in tables}
     have = {name for table in tables if not is_form[table] for name in table.channels}
     twins = [table for table in tables if is_form[table] and have & set(table.channels)]
@@ -271,13 +348,15 @@ def _attach(
         stems = [part.table.stem for part in entry.files if isinstance(part, SensorFile)]
         return list(map(_name_words, [entry.path.name, entry.path.stem, entry.name, *stems]))
 
-    own_name = _name_words(label_file.stem)
+    intervals, own_name = read_intervals(label_file, options), _name_words(label_file.stem)
+    if not len(intervals.labels):
+        skipped.append(f"{label_file} (no row has a label)")
+        return
     owners = [entry for entry in entries if own_name and entry.path.parent == folder and own_name in names(entry)][:1]
     if not owners and len(entries) > 1:
-        intervals = read_intervals(label_file, options)
         owners = [entry for entry in entries if rows_naming(intervals, entry.path).any()]
         is_unnamed = isinstance(label_file, Table) and not LABEL_WORDS & set(words(label_file.stem))
-        if not owners and (is_unnamed or not intervals.classes):
+        if not owners and is_unnamed:
             skipped.append(f"{label_file} (intervals of no recording beside it)")
             return
     owners = owners or (entries if len(entries) == 1 else [])

@@ -1,112 +1,181 @@
-"""What the names of files and folders say: a domain and a label by a pattern, or classes by themselves."""
+"""Which words in the names of a folder's recordings are the class, and which are the person.
 
-import re
-from collections.abc import Sequence
-from pathlib import PurePath
+Two fields of a name are *crossed* if the values of one recur with several values of the other, as in walk_anna,
+run_anna, walk_ben and run_ben. Then they are two facts, and at most one is the class. Fields that are not crossed,
+as in brush_teeth and comb_hair, are one name.
+"""
 
-from harda.data.recording import class_key
-from harda.data.sensors import words
-from harda.errors import HardaError
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
-_NO_CLASSES = re.compile(
-    r"(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|jan(uary)?|feb(ruary)?|mar|apr(il)?|may|june?|july?|"
-    r"aug(ust)?|sept?(ember)?|oct(ober)?|nov(ember)?|dec(ember)?|"
-    r"today|yesterday|morning|noon|afternoon|evening|night|am|pm|day|week(end|day)?|month|hour|"
-    r"session|sess|recording|record|rec|trial|take|part|set|rep|round|visit|block|chunk|segment|clip|exp(eriment)?|"
-    r"data(set)?|log|file|export|output|capture|sample|signal|sheet|raw|clean(ed)?|processed|(un)?label+ed|all|"
-    r"test(ing)?|training|val(id|idation)?|first|second|third|last|later|before|after|pre|post|old|new|final|copy|"
-    r"backup|untitled|unknown|misc|other|calib(ration)?|sub(ject)?|user|participant|person|patient|"
-    r"sensors?|device|imu|csi|phone|watch|wrist|ankle|hip|waist|chest|thigh|pocket|home|lab|office|room|kitchen|garden|"
-    r"indoors?|outdoors?|and|of"
-)
-_SIDES = {"left", "right"}  # alone they may be gestures
-_ACTIVITIES = re.compile(
-    r"(walk|run|jog|sit|stand|lie|ly|lay|sleep|rest|idle|still|null|jump|fall|cycl|bik|swim|row|driv|eat|drink|typ|"
-    r"squat|wav|clap|punch|climb|(up|down)?stair)(e|s|t?ing|[gnmp]ing)?"
-)
-_DATE = r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|\d\d[-_.]\d\d[-_.](19|20)\d\d"
-_IDENTIFIER = re.compile(rf"{_DATE}|(?=[a-f]*\d)(?=\d*[a-f])(?<![a-z])[0-9a-f]{{8}}", re.IGNORECASE)
-_FIELD = re.compile(r"(\{\w*\}|\*|\?)")
+from harda.data.reading.names import Kind, Name, Word, count_of, spelled
+from harda.data.reading.options import some
+
+_OF_A_CLASS: tuple[Kind, ...] = ("activity", "manner")
+_NO_CLASS: tuple[Kind, ...] = ("plain", "person", "code")
 
 
-class Pattern:
-    """Such as `{domain}-{label}-*`. A field or `*` stands for any text within one name, as little as will do."""
+@dataclass
+class Level:
+    """For each of one domain's recordings, what is left of its name at one depth: a folder's, or its own."""
 
-    def __init__(self, text: str) -> None:
-        self.text, self.fields = text, re.findall(r"\{(domain|label)\}", text)
-        if not self.fields or len(set(self.fields)) < len(self.fields) or len(_FIELD.findall(text)) > 8:
-            raise HardaError(
-                f"--pattern {text!r} needs {{domain}}, {{label}} or both, each once, and at most 8 fields and stars. "
-                "An example is '{domain}-{label}-*'."
-            )
-        wild = {"{domain}": "(?P<domain>[^/]+?)", "{label}": "(?P<label>[^/]+?)", "?": "[^/]"}
-        pieces = (
-            wild.get(piece, "[^/]*?") if _FIELD.fullmatch(piece) else re.escape(piece)
-            for piece in _FIELD.split(text.replace("\\", "/"))
-        )
-        self._regex, self._depth = re.compile("".join(pieces), re.IGNORECASE), text.replace("\\", "/").count("/") + 1
+    names: list[Name]
+    is_folder: bool
+    left_out: set[Word] = field(default_factory=set)
+    question: str = ""
 
-    def match(self, path: PurePath) -> dict[str, str] | None:
-        """The fields in the end of a path, with or without its suffix."""
-        end = "/".join(path.parts[-self._depth :])
-        bare = re.sub(r"\.[a-z]\w{1,6}(\.gz)?$", "", end, flags=re.IGNORECASE)
-        found = self._regex.fullmatch(bare) or self._regex.fullmatch(end)
-        return found and found.groupdict()
+    @property
+    def words(self) -> set[Word]:
+        return {word for name in self.names for word in name}
+
+    @property
+    def classes(self) -> set[Name]:
+        return set(filter(may_be_class, self.names))
+
+    def leave_out(self, words: set[Word]) -> None:
+        self.left_out |= words & self.words
+        self.names = [tuple(word for word in name if word not in words) or name for name in self.names]
 
 
-def proposed_pattern(names: Sequence[str]) -> str | None:
-    """A pattern whose fields both vary among these files' names, if their first pieces do."""
-    for mark in sorted("-_ .", key=lambda mark: (names[0].find(mark) < 0, names[0].find(mark))):
-        pieces = [re.sub(r"\.[a-z]\w{1,6}(\.gz)?$", "", name).split(mark) for name in names]
-        if (fewest := min(map(len, pieces))) < 2:
+def may_be_class(name: Name) -> bool:
+    return count_of(name, "plain", "person") < len(name)
+
+
+def is_activity(name: Name) -> bool:
+    return count_of(name, "activity") > 0
+
+
+def _share(names: Iterable[Name], test: Callable[[Name], object]) -> float:
+    results = [bool(test(name)) for name in set(names)]
+    return sum(results) / max(len(results), 1)
+
+
+def _only(*kinds: Kind) -> Callable[[Name], bool]:
+    return lambda name: count_of(name, *kinds) == len(name)
+
+
+def weigh(domains: Sequence[Sequence[Level]]) -> None:
+    """Cut the names of each domain's levels down to the field that may be the class, in place."""
+    written = [{word for level in levels for word in level.words} for levels in domains]
+    for place, levels in enumerate(domains):
+        elsewhere = set[Word]().union(*written[:place], *written[place + 1 :])
+        for level in levels:
+            while _leave_out_a_field(level, elsewhere):
+                pass
+    every = [level for levels in domains for level in levels]
+    varying = {word for level in every for word in level.words - _in_all(level)}
+    crossed = {word for level in every for word in level.left_out} - {w for each in every for w in _kept(each)}
+    for place, levels in enumerate(domains):
+        elsewhere = set[Word]().union(*written[:place], *written[place + 1 :])
+        for level in levels:
+            level.leave_out(crossed)
+            constant = _in_all(level) - varying
+            rests = [tuple(word for word in name if word not in constant) for name in level.classes]
+            if len(level.classes) > 1 and _share(rests, is_activity) >= 0.5:
+                level.leave_out(constant)
+            elif _share(rests, elsewhere.issuperset) >= 0.5 and all(rests):
+                level.leave_out(constant - elsewhere)  # the person's own, before a class that others have too
+            level.leave_out({word for word in constant if word.kind in _NO_CLASS})
+
+
+def _kept(level: Level) -> set[Word]:
+    """The words that are a whole class, and so cannot be another field elsewhere."""
+    return {name[0] for name in level.classes if len(name) == 1}
+
+
+def _in_all(level: Level) -> set[Word]:
+    """The words with which all its classes begin or end, up to one that belongs to the class."""
+    ends = (zip(*(name[::way] for name in level.classes), strict=False) for way in (1, -1))
+    alike = (takewhile(lambda same: len(set(same)) == 1 and same[0].kind not in _OF_A_CLASS, end) for end in ends)
+    return {same[0] for end in alike for same in end}
+
+
+def _splits(names: set[Name]) -> Iterator[dict[Name, tuple[Name, Name]]]:
+    """Each way to part the names into what is kept and what is not, by a number of words from either end."""
+    for count in range(1, min(max(map(len, names), default=0), 6)):
+        for at in (count, -count):
+            long = {name: (name[:at], name[at:]) for name in names if len(name) > count}
+            yield long
+            yield {name: (tail, head) for name, (head, tail) in long.items()}
+
+
+def _leave_out_a_field(level: Level, elsewhere: set[Word]) -> bool:
+    """Of the fields that are no part of the class, the clearest and shortest. One that may be sets a question."""
+    names, options, level.question = level.classes, [], ""
+    for split in _splits(names):
+        partners = defaultdict(set)
+        for kept, other in split.values():
+            partners[other].add(kept)
+        kept_names, others = {kept for kept, _ in split.values()}, set(partners)
+        crossed = sum(len(partners[other]) > 1 for _, other in split.values()) / len(names)
+        is_plain = len(split) > len(names) / 2 and _share(others, may_be_class) < 0.2
+        if len(others) < 2 or not (crossed > 0.5 or is_plain) or _share(kept_names, may_be_class) < 0.5:
             continue
-        first, second = ({each[place] for each in pieces} for place in (0, 1))
-        fields = ["{domain}", "{label}" if len(second) > 1 else "*"]
-        if any(map(is_activity, first)):
-            fields = ["{label}", "{domain}"]
-        return mark.join([*fields, "*"] if fewest > 2 and fields[1] != "*" else fields)
-    return None
+        if max(_share(others, is_activity), _share(others, _only("manner"))) >= 0.5:
+            continue
+        if _share(kept_names, _only("manner")) > 0.5 and not is_plain and _share(others, _only(*_NO_CLASS)) < 0.5:
+            continue  # as in tilt_left and roll_left
+        recur = [_share(side, elsewhere.issuperset) >= 0.5 for side in (kept_names, others)]
+        is_code = [_share(side, _only(*_NO_CLASS)) > 0.5 for side in (kept_names, others)]
+        has_activities = _share(kept_names, is_activity) > _share(others, is_activity)
+        if has_activities or is_plain or is_code == [False, True] or (recur == [True, False] and not is_code[0]):
+            options.append((crossed, -sum(len(other) for _, other in split.values()), split))
+        elif not recur[1] and not is_code[0] and not any(map(is_activity, others)):
+            both = (some(sorted({spelled(name) for name in side}), 4) for side in (kept_names, others))
+            level.question = level.question or "({}), ({}) or both".format(*both)
+    if not options:
+        return False
+    split = max(options, key=lambda option: option[:2])[2]
+    # A name such as sit_down has no such field, though it has as many words.
+    split = {name: parts for name, parts in split.items() if not _only(*_OF_A_CLASS)(parts[1])}
+    level.left_out |= {word for _, other in split.values() for word in other if word.kind not in _OF_A_CLASS}
+    level.names = [_part_of(name, split[name][0]) if name in split else name for name in level.names]
+    level.question = ""
+    return bool(split)
 
 
-def series(name: str) -> str:
-    """A name without its count or its date: walk, for walk_02.csv, walk.8f3a.csv or walk (2).csv."""
-    return re.sub(r"[\W_]*\d[\W\d_]*$|^\d[\W\d_]*", "", re.sub(r"(?<=\d)T(?=\d)", "-", name.partition(".")[0]))
+def _part_of(name: Name, part: Name) -> Name:
+    """As this name spells it."""
+    return name[: len(part)] if name[: len(part)] == part else name[-len(part) :]
 
 
-def is_activity(name: str) -> bool:
-    return any(_ACTIVITIES.fullmatch(word) for word in words(re.sub(r"\d", " ", name)))
+def class_level(levels: Sequence[Level], needs_activities: bool) -> Level | None:
+    """The outermost level whose names tell the recordings apart, if none names activities; or one that names one."""
+    telling = [level for level in levels if len(level.classes) > 1]
+    active = [level for level in levels if any(map(is_activity, level.classes))]
+    ranked = [level for level in telling if level in active] + ([] if needs_activities else telling) + active
+    return ranked[0] if ranked else None
 
 
-def may_be_class(name: str) -> bool:
-    """Not a weekday, a place on the body, a word such as `session`, or a name with a date or a serial number in it."""
-    own = words(re.sub(r"\d", " ", name))
-    telling = [word for word in own if not _NO_CLASSES.fullmatch(word)]
-    return bool(telling) and not _IDENTIFIER.search(name) and not (len(telling) < len(own) and set(telling) <= _SIDES)
+def _counted(word: Word) -> Word:
+    """male1 and male2 are two people."""
+    return replace(word, key=word.key + word.count, text=word.text + word.count)
 
 
-def folder_labels(folders: Sequence[str | None]) -> list[str | None]:
-    """walk_1 and walk_2 are one class, but activity1 and activity2 are two."""
-    named = [folder and re.sub(r"\.zip$", "", folder, flags=re.IGNORECASE) for folder in folders]
-    short = [folder and series(folder) for folder in named]
-    is_series = len({class_key(name) for name in short if name and may_be_class(name)}) > 1
-    return short if is_series or all(name and is_activity(name) for name in short) else named
+def people(names: Sequence[Name], classes: Sequence[Name]) -> list[str | None]:
+    """Whose each recording is, from all the words of its path and those of its class; or None.
 
-
-def classes_in_names(levels: Sequence[Sequence[str | None]], known: set[str]) -> list[str | None]:
-    """Each recording's label, from the first level of names that holds classes: its folders', and then its own.
-
-    Only one domain's names are looked at, so that a target can never change its source's labels. They are classes if
-    they tell its recordings apart, or name an everyday activity. If the domain has `known` classes from label columns
-    or files, a name must be one of those.
+    That is its word such as s01; or else its first word of no known meaning, if those recur between classes.
     """
-    labels: list[str | None] = [None] * len(levels[0])
-    for level in levels:
-        open_names = [None if label else name for label, name in zip(labels, level, strict=True)]
-        keys = {class_key(name) for name in open_names if name and may_be_class(name)}
-        taken = known | {class_key(label) for label in labels if label}
-        if not keys & taken and (known or (len(keys) < 2 and not any(map(is_activity, keys)))):
-            continue
-        labels = [
-            name if name and class_key(name) in keys else label for label, name in zip(labels, open_names, strict=True)
+    names = [
+        tuple(_counted(word) if word not in own else word for word in name)
+        for name, own in zip(names, classes, strict=True)
+    ]
+    for kinds in (("person",), ("other", "code")):
+        fit = [
+            [word for word in name if word.kind in kinds and word not in own]
+            for name, own in zip(names, classes, strict=True)
         ]
-    return labels
+        fit = [[word for word in own if word.kind != "code" or word.text.isupper()] for own in fit]  # not take aa
+        constant = set(fit[0]).intersection(*fit)
+        found = [next((word for word in own if word not in constant), None) for own in fit]
+        seen = defaultdict(set)
+        for word, own in zip(found, classes, strict=True):
+            seen[word].add(own)
+        spellings = {word: word.text for word in reversed(found) if word}
+        sound = [word for word in found if word and (kinds == ("person",) or seen[word] == {()} or len(seen[word]) > 1)]
+        if len(spellings) > 1 and len(sound) > 0.7 * len(names):
+            return [spellings[word] if word else None for word in found]
+    return [None] * len(names)

@@ -13,6 +13,7 @@ from harda.configs import check
 from harda.data.reading.captures import read_capture, with_their_phases
 from harda.data.reading.checks.labels import apply_intervals, own_intervals
 from harda.data.reading.checks.timing import put_in_order
+from harda.data.reading.classes import Classes, renamed
 from harda.data.reading.intervals import read_intervals
 from harda.data.reading.layout import Entry, entries_of_file, find_recordings
 from harda.data.reading.options import ReadOptions, some
@@ -20,7 +21,7 @@ from harda.data.reading.resample import merge
 from harda.data.reading.sensor_file import MAIN_KINDS, SensorFile, has_main_sensor
 from harda.data.reading.stream import Stream
 from harda.data.reading.tables import File, frame_table
-from harda.data.recording import Recording
+from harda.data.recording import UNLABELLED, Recording
 from harda.data.sensors import AXES, KINDS, split_channel, words
 from harda.errors import HardaError
 
@@ -65,14 +66,14 @@ def read_entry(entry: Entry, options: ReadOptions) -> Recording:
     return _joined(entry, str(entry.path), groups[0], options)
 
 
-def read_every(entry: Entry, options: ReadOptions) -> Iterator[tuple[dict[str, str], Recording]]:
-    """A recording for each person in an entry's tables, with what the tables say of it: its `domain` and `person`."""
+def read_every(entry: Entry, options: ReadOptions) -> Iterator[tuple[dict[str, str], np.ndarray, Recording]]:
+    """A recording for each person in an entry's tables, after its `domain` and `person` there, and its `hashes`."""
     groups = read_streams(entry, options)
     several = len(groups) > 1
     while groups:  # each is let go once it is read
         keys = groups[0][0].keys
         name = f"{entry.path} ({', '.join(dict.fromkeys(keys.values()))})" if several else str(entry.path)
-        yield keys, _joined(entry, name, groups.pop(0), options)
+        yield keys, groups[0][0].hashes(), _joined(entry, name, groups.pop(0), options)
 
 
 def read_streams(entry: Entry, options: ReadOptions, only_head: bool = False) -> list[list[Stream]]:
@@ -125,9 +126,9 @@ def _by_device(streams: list[Stream], only_head: bool, options: ReadOptions) -> 
             device = "_".join(words(stream.keys.pop("device")))
             prefix = device if device[:1].isalpha() and len(device) > 1 else f"device{device}"
             # In a table of time, name and value, the name is the channel's.
-            renamed = {name: prefix if name in ("value", "reading") else f"{prefix}_{name}" for name in stream.values}
-            stream.values = {renamed[name]: values for name, values in stream.values.items()}
-            stream.units = {renamed[name]: unit for name, unit in stream.units.items()}
+            full = {name: prefix if name in ("value", "reading") else f"{prefix}_{name}" for name in stream.values}
+            stream.values = {full[name]: values for name, values in stream.values.items()}
+            stream.units = {full[name]: unit for name, unit in stream.units.items()}
     return [streams if only_head or options.channels else _without_brief(streams)]
 
 
@@ -171,6 +172,8 @@ def _joined(entry: Entry, name: str, streams: list[Stream], options: ReadOptions
         recording = merge(name, streams, needed, rate_hz, options.max_gap)
     if needed != list(channels):
         recording = _summed(recording, channels, needed)
+    if entry.label and len(recording.classes) < 2 and Classes().code(entry.label, name) != UNLABELLED:
+        recording = replace(recording, labels=np.zeros(len(recording.signal), np.int8), classes=(entry.label,))
     if entry.label_file:
         if not recording.rate_hz:
             raise HardaError(f"The packets of {name} span no time, so intervals cannot label it. Pass --input-rate.")
@@ -178,6 +181,8 @@ def _joined(entry: Entry, name: str, streams: list[Stream], options: ReadOptions
         intervals = own_intervals(read_intervals(entry.label_file, options), entry.path, person)
         recording, note = apply_intervals(recording, intervals, streams[0], options)
         streams[0].notes.append(note)
+    if options.rename:
+        recording = renamed(recording, options.rename)
     streams[0].notes += entry.notes
     return replace(
         recording, reports=tuple(map(Stream.report, streams, clipping)), zone=streams[0].zone or options.zone

@@ -18,13 +18,14 @@ from harda.data.reading.checks.timing import (
     unwrap,
     unwrap_timer,
 )
-from harda.data.reading.claims.channels import Channel
-from harda.data.reading.claims.clock import Hints
-from harda.data.reading.claims.metadata import pauses, stated_rates, stated_scales, stated_zone
+from harda.data.reading.claims.channels import Channel, sensor_named
+from harda.data.reading.claims.clock import TICKS_A_SECOND, Hints, stated_unit
+from harda.data.reading.claims.metadata import facts_of, pauses, stated_rates, stated_scales, stated_zone
 from harda.data.reading.claims.moments import DAY_SECONDS, text_clock
+from harda.data.reading.claims.profiles import find_profile
 from harda.data.reading.claims.signals import make_claims
 from harda.data.reading.gathering import BLANK_LINE, UNREADABLE, Gathered, gather
-from harda.data.reading.options import HIGHEST_RATE_HZ, LOWEST_RATE_HZ, ReadOptions, some
+from harda.data.reading.options import HIGHEST_RATE_HZ, LOWEST_RATE_HZ, Layout, ReadOptions, some
 from harda.data.reading.stream import Stream
 from harda.data.reading.tables import Table
 from harda.data.reading.tables.table import is_number
@@ -33,6 +34,7 @@ from harda.data.zones import offset_name, set_to_unix, zone_of
 from harda.errors import HardaError
 
 MAIN_KINDS = ("acc", "gyro", "linear_acc", "gravity")  # a fault in any other sensor costs only that sensor
+_BY_SIZE = "guessed from the size of the stamps and their steps"
 _MOST_UNREADABLE = 0.2  # of the rows; more is no accident
 
 
@@ -40,15 +42,56 @@ def has_main_sensor(channels: Sequence[Channel]) -> bool:
     return any(channel.sensor and channel.sensor.kind in MAIN_KINDS for channel in channels)
 
 
+def _layout_in_study(table: Table, options: ReadOptions) -> Layout:
+    """A file that the study does not list gets what those of its shape have in common, but keeps what it states."""
+    if not (study := options.study):
+        return Layout()
+    if layout := options.layout_of(table.place):
+        if layout.header not in ((), tuple(table.names)):
+            raise HardaError(
+                f"{table} has other columns than the `header` of its layout in {study.path}. Delete that and the "
+                "`roles` there, or write the study anew."
+            )
+        return layout
+    headed = {name for name, layout in study.layouts.items() if layout.header == tuple(table.names)}
+    stems = {(Path(name).stem, line.layout) for name, line in study.files.items() if line.layout in headed}
+    namesakes = {layout for stem, layout in stems if stem == table.stem}
+    names = namesakes or {layout for stem, layout in stems if sensor_named(stem) == sensor_named(table.stem)}
+    if not (alike := [dict(study.layouts[name]) for name in names if name is not None]):
+        return Layout()
+    facts = facts_of(table)
+    states = {
+        "input_rate": stated_rates(table, facts),
+        "zone": table.zone or stated_zone(facts),
+        "units": find_profile(facts).units,
+    }
+    shared = {key: value for key, value in alike[0].items() if all(each[key] == value for each in alike)}
+    return Layout(**{key: value for key, value in shared.items() if not states.get(key)})
+
+
 class SensorFile:
-    def __init__(self, table: Table, options: ReadOptions) -> None:
-        self.claims = make_claims(table, options)
+    """A table of samples, with its layout from the study if it has one there."""
+
+    def __init__(self, table: Table, options: ReadOptions, layout: Layout | None = None) -> None:
+        self.written, self.layout = table, layout or _layout_in_study(table, options)
+        own = options.over(self.layout)
+        self.claims = make_claims(table, own, {} if own.columns else self.layout.roles)
         self.table = self.claims.table
         self.path = table.file.path if table.file else Path("DataFrame")
         self.channels = [channel.name for channel in self.claims.channels]
+        # What its reading has settled so far, by a layout's key and the stream or sensor: the value, and its ground.
+        self.decided: dict[tuple[str, str], tuple[str | float, str]] = {}
+        for channel in self.claims.channels:
+            if channel.sensor:
+                self._decide_unit(channel.sensor, channel.unit, self.claims.profile.units.get(channel.sensor.kind, ""))
+
+    def _decide_unit(self, sensor: Sensor, in_header: str, otherwise: str) -> None:
+        unit = in_header if unit_factor(sensor.kind, in_header) else otherwise
+        self.decided[f"units.{sensor.kind}", str(sensor)] = unit, "stated" if unit else "not stated, so used as it is"
 
     def read(self, options: ReadOptions, wanted: Sequence[str] = (), only_head: bool = False) -> list[Stream]:
         """A stream for each signal of each person and device. Holes in channels that are not `wanted` cost no rows."""
+        options = options.over(self.layout)
         claims, table = self.claims, self.table
         if not claims.channels:
             names = some(list(filter(None, table.names))) or "its columns"
@@ -138,7 +181,7 @@ class SensorFile:
                 refuse_two_in_turns(stream)
             if len(names := [each.name for each in channels if each.sensor == Sensor("acc")]) == 3:
                 drop_filler(stream, names)
-            self._convert(stream, channels, options.for_domain(keys["domain"]) if "domain" in keys else options)
+            self._convert(stream, channels, options.for_domain(keys.get("domain") or keys.get("person", "")))
         stream.notes += self.claims.notes
         if self.claims.label is not None:
             stream.notes.append(f"labels from {table.title(self.claims.label)}")
@@ -168,6 +211,11 @@ class SensorFile:
             stream.ticks_a_second = clock.ticks_a_second
             self._set_zone(stream, options, clock.is_local, zone_of(clock.offsets) or offset_name(clock.utc_offset))
             stream.notes.append(f"time from {table.title(column)} in {clock.description}")
+            if len(gathered.signal.clocks) == 1 and clock.description in TICKS_A_SECOND:
+                is_stated = stated_unit(table.names[column]) == clock.description
+                self.decided["time_unit", stream.name] = clock.description, "stated" if is_stated else _BY_SIZE
+            elif order := re.search(r"\(%([dm]).%[dm]", clock.description):
+                self.decided["date_order", ""] = "day-first" if order[1] == "d" else "month-first", "guessed"
             stream.cuts += pauses(table).tolist()
         elif len(stream.times):
             breaks = [rows for sign, rows in marks.items() if sign is None or sign in self.claims.takes]
@@ -190,6 +238,7 @@ class SensorFile:
         if stream.zone and is_local:
             set_to_unix(stated or stream.zone, stream.times)
         if stream.zone:
+            self.decided["zone", ""] = stream.zone, "stated"
             stream.notes.append(f"in the time zone {stream.zone}")
 
     def _count_time(self, stream: Stream, breaks: list[np.ndarray], options: ReadOptions) -> None:
@@ -200,7 +249,7 @@ class SensorFile:
         if len(rates) != 1 or rates[0] > HIGHEST_RATE_HZ:
             states = f"the rates {' and '.join(f'{rate:g}' for rate in rates)} Hz" if rates else "no rate"
             raise HardaError(f"{table} has no time column and states {states}. Pass --input-rate, or --time-column.")
-        stream.rate_hz = rates[0]
+        stream.rate_hz, self.decided["input_rate", ""] = rates[0], (rates[0], "stated")
         stream.notes.append(f"a stated {rates[0]:g} Hz")
         if claims.counter is not None:
             breaks.append(count_samples(stream.times))
@@ -231,16 +280,19 @@ class SensorFile:
         for channel in channels:
             if channel.sensor:
                 sensors[channel.sensor, channel.unit].append(channel.name)
+        scales = [] if options.as_in == "0.2" else stated_scales(self.table)
         negated = () if profile.negated_since_0_2 and options.as_in == "0.2" else profile.negated
         corrected: dict[str, str] = {}  # a profile that is wrong about gravity is as wrong about what lacks it
         for (sensor, in_header), names in sorted(sensors.items(), key=lambda item: item[0][0].kind == "linear_acc"):
             kind, known = sensor.kind, UNITS[sensor.kind]
             told = options.units.get(kind) or (options.units.get("acc", "") if known is UNITS["acc"] else "")
             expected = profile.units.get(kind, "")
-            claim = UnitClaim(
-                in_header, plain_unit(told), corrected.get(expected, expected), profile.name, stated_scales(self.table)
-            )
+            claim = UnitClaim(in_header, plain_unit(told), corrected.get(expected, expected), profile.name, scales)
+            if self.layout.units.get(kind) and plain_unit(self.layout.units[kind]) != (in_header or expected):
+                claim = UnitClaim(user=claim.user or plain_unit(self.layout.units[kind]))  # the user's correction
             unit = settle_unit(stream, sensor, names, claim)
+            if not told:
+                self._decide_unit(sensor, unit, "")
             if expected and not in_header and known is UNITS["acc"]:
                 corrected[expected] = unit
             factor, sign = unit_factor(kind, unit), -1 if kind in negated else 1

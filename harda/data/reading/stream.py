@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from harda.data.recording import FileReport
 
@@ -50,6 +51,14 @@ class Stream:
             if (at_end[1:] & at_end[:-1]).sum() >= 3 and len(np.unique(values[:BLOCK][near_end])) > 5:
                 shares[name] = float(((values == low) | (values == high)).mean())
         return shares
+
+    def hashes(self) -> np.ndarray:
+        """Of some runs of 32 of its first rows, chosen by content, so that a file that holds them has them too."""
+        first = np.stack([values[: BLOCK // 4] for values in list(self.values.values())[:3]], axis=1)
+        rows = pd.util.hash_pandas_object(pd.DataFrame(first), index=False).to_numpy()
+        sums = np.cumsum(rows * np.r_[True, rows[1:] != rows[:-1]])  # which wrap around. Rows at a standstill add 0
+        runs = sums[32:] - sums[:-32]
+        return np.unique(runs[(runs > 0) & (runs % 16 == 0)])
 
     def keep(self, wanted: np.ndarray, reason: str) -> None:
         """Drop the other rows, in place."""

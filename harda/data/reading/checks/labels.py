@@ -84,7 +84,7 @@ def apply_intervals(
     earlier = np.array([*(classes.code(name, recording.name) for name in recording.classes), UNLABELLED], np.int16)
     codes = {label: classes.code(intervals.classes[label], intervals.name) for label in np.unique(intervals.labels)}
     firsts, stops = _rows(recording, placing.starts), _rows(recording, placing.ends)
-    for first, stop, code in zip(firsts, stops, map(codes.get, intervals.labels), strict=True):
+    for first, stop, code in zip(firsts, stops, map(codes.__getitem__, intervals.labels), strict=True):
         disputed[first:stop] |= (labels[first:stop] != UNLABELLED) & (labels[first:stop] != code)
         labels[first:stop] = code
     outside = labels == UNLABELLED

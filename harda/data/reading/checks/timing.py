@@ -212,7 +212,7 @@ def _fit_clock(stream: Stream) -> None:
     earliest, latest = np.percentile(times - fitted, [2, 98])
     if latest - earliest < 1.25 * wait and (fitted[1:] > fitted[:-1]).all():
         times[:] = fitted + earliest  # a sample is taken before it arrives
-        stream.notes.append("its stamps come in bursts, so the clock is fitted against the row number")
+        stream.notes.append("its stamps are uneven, so its clock is fitted against the row number")
 
 
 def _line_through(times: np.ndarray, size: int, pace: float) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from harda.data.reading.checks.physics import gravity_unit, is_earths_field_in_gauss, steady_share
 from harda.data.reading.claims.column import Column, respelled
+from harda.data.reading.options import ReadOptions
 from harda.data.reading.tables import Table
 from harda.data.sensors import AXES, UNITS, Sensor, find_sensor, split_channel, unit_factor
 from harda.errors import HardaError
@@ -48,7 +49,7 @@ def sensor_named(text: str, in_a_cell: bool = False) -> Sensor | None:
     return found and Sensor(found.kind, model="_".join(_MODELS.findall(name)).replace(" ", "_"))
 
 
-def find_channels(table: Table, readings: list[Column]) -> list[Channel]:
+def find_channels(table: Table, readings: list[Column], options: ReadOptions) -> list[Channel]:
     """By their headings, the table's name and their units; and where those leave it open, by where gravity is."""
     in_name = sensor_named(table.stem)
     if readings and not any(column.name for column in readings):
@@ -58,7 +59,7 @@ def find_channels(table: Table, readings: list[Column]) -> list[Channel]:
     if len(bare := [each for each in channels if each.guess == _BARE]) == 1 and bare[0].unit:  # X (hPa)
         channels[channels.index(bare[0])] = as_written(columns[bare[0].column])
     channels = _numbered_axes(channels, columns)
-    channels = _one_unit_a_sensor(_unknown_triads(channels, columns, in_name))
+    channels = one_unit_a_sensor(_unknown_triads(channels, columns, in_name))
     kinds = {channel.sensor.kind for channel in channels if channel.sensor}
     if in_name and (in_name.model or in_name.kind in ("linear_acc", "gravity")) and len(kinds) == 1:
         # Gravity.csv may call its columns "Acceleration x".
@@ -66,7 +67,7 @@ def find_channels(table: Table, readings: list[Column]) -> list[Channel]:
         channels = [
             replace(each, sensor=in_name) if each.sensor == Sensor(*same or [""]) else each for each in channels
         ]
-    return _by_gravity(_told_apart(table, channels), columns, in_name)
+    return _by_gravity(_told_apart(table, channels, options), columns, in_name)
 
 
 def as_written(column: Column) -> Channel:
@@ -75,6 +76,15 @@ def as_written(column: Column) -> Channel:
     if sensor and axis:
         return Channel(column.number, sensor, axis, column.unit)
     return Channel(column.number, None, column.written.replace(" ", "_") or f"column{column.number + 1}", column.unit)
+
+
+def as_told(column: Column, name: str) -> Channel:
+    sensor, axis = split_channel(respelled(name))
+    return (
+        Channel(column.number, sensor, axis, column.unit)
+        if sensor and axis
+        else Channel(column.number, None, name, column.unit)
+    )
 
 
 def axes_of_any_sensor(readings: list[Column]) -> list[Channel]:
@@ -132,7 +142,7 @@ def _unknown_triads(channels: list[Channel], columns: dict[int, Column], in_name
     return channels
 
 
-def _one_unit_a_sensor(channels: list[Channel]) -> list[Channel]:
+def one_unit_a_sensor(channels: list[Channel]) -> list[Channel]:
     """As in `x, y, z (m/s²)`."""
     units = {channel.sensor: channel.unit for channel in channels if channel.sensor and channel.unit}
     return [replace(each, unit=each.unit or units.get(each.sensor, "")) if each.sensor else each for each in channels]
@@ -161,6 +171,8 @@ def _nameless(readings: list[Column], in_name: Sensor | None) -> list[Channel]:
     elif len(readings) in (6, 9):
         kinds = [_kind_by_signal(_vectors(triad)) for triad in triads]
         guess = "only the accelerometer holds gravity"
+        if len(kinds) == 2:  # raw counts have gravity in no known unit
+            kinds = ["acc" if kind == "mag" and "acc" not in kinds else kind for kind in kinds]
         if sorted(kinds) == ["acc", "gyro", "mag"][: len(kinds)]:
             sensors = list(map(Sensor, kinds))
     if not sensors:
@@ -179,16 +191,22 @@ def _kind_by_signal(vectors: np.ndarray) -> str:
     return "mag" if steady_share(vectors) > 0.8 and size > 15 else "gyro"
 
 
+def gravity_share(channels: list[Channel], columns: list[Column]) -> float | None:
+    """Of three axes that are taken for acceleration only since they name no sensor: how much of them is steady."""
+    bare = [columns[channel.column] for channel in channels if channel.guess == _BARE]
+    return steady_share(_vectors(bare)) if len(bare) == 3 else None
+
+
 def _vectors(columns: list[Column]) -> np.ndarray:
     vectors = np.stack([column.values for column in columns])
     return vectors[:, np.isfinite(vectors).all(axis=0)]
 
 
-def _told_apart(table: Table, channels: list[Channel]) -> list[Channel]:
+def _told_apart(table: Table, channels: list[Channel], options: ReadOptions) -> list[Channel]:
     """A whole sensor that reads like an earlier one gets a number, as does any other column. A lone axis is a slip."""
     counts, seen = Counter(channel.name for channel in channels), Counter[str]()
     # Of one sensor in raw counts and in a unit, the one in a unit keeps the name.
-    in_counts = [each.unit in ("lsb", "counts", "raw") for each in channels]
+    in_counts = [each.unit in ("lsb", "counts", "raw") and options.as_in != "0.2" for each in channels]
     for place, channel in sorted(enumerate(channels), key=lambda item: in_counts[item[0]]):
         seen[channel.name] += 1
         if (nth := seen[channel.name]) == 1:

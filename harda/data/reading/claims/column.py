@@ -30,12 +30,13 @@ _SPELLINGS = {
     r"\b(ang\w* ?(vel\w*|speed|rate)|rot(ation)? ?(rate|vel\w*))\b": "gyro",
     r"\bmagnetometer magnetic field\b|\b(magnet|magneto|magnetom\w+|compass)\b": "mag",
     r"\b(acc|gyr|mag)m\b": r"\1",
+    r"\bgy(?= [xyz]$)": "gyro",
     r"\b([xyz])(acc|gyr|mag)([a-z]*)\b": r"\2\3 \1",
     r"\ba(?=\d+ ?[xyz]$|[xyz] ?\d+$)": "acc",  # ax1
     r"\bg(?=\d+ ?[xyz]$|[xyz] ?\d+$)": "gyro",
     r"\b(acc|accel|gyr|gyro|mag) ?([xyz]) ?(\d+)$": r"\1\3 \2",
     r"\b(acc|accel|gyr|gyro|mag)(\d+)([xyz])$": r"\1\2 \3",
-    r"(?<=acc|cel|yro) (channel|data|values?)\b": "",
+    r"(?<=acc|cel|yro) (channel|data|values?)\b|(?<=\b[xyz]) val(ues?)?$": "",
     r"(?<= )a([xyz])$": r"acc \1",  # wrist_ax
     r"(?<= )g([xyz])$": r"gyro \1",
     r"(?<= )m([xyz])$": r"mag \1",

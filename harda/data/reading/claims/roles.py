@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from harda.data.reading.claims.channels import is_axis, sensor_named
 from harda.data.reading.claims.column import Column, split_unit
@@ -32,6 +33,7 @@ _NO_READING = re.compile(
     r"satellites|location|state|flags?|marker|event|subject|user|participant|person|session|trial|set|temp\w*|"
     r"age|weight|height|gender|sex|dt|year|month|day|hour|minute)\b"
 )
+ROLES = ("time", "counter", "label", "domain", "person", "device", "sensor", "take", "-")  # any other is a channel
 _STEADY = 0.05  # a column that changes on a smaller share of its rows names a state, and is no signal
 _MOST_INTERLEAVED = 16
 
@@ -46,32 +48,41 @@ class Roles:
     takes: list[Column] = field(default_factory=list)  # a new value begins a new take
     states: list[Column] = field(default_factory=list)  # words or numbers that seldom change, of no known meaning
     unused: list[Column] = field(default_factory=list)
+    named: dict[int, str] = field(default_factory=dict)  # the columns whose channel is given, and its name
 
 
-def find_roles(table: Table, columns: list[Column], profile: Profile, options: ReadOptions) -> Roles:
-    """Each column gets the first role that fits it. What the user said goes first."""
-    roles = Roles()
+def find_roles(
+    table: Table, columns: list[Column], profile: Profile, options: ReadOptions, given: dict[int, str]
+) -> Roles:
+    """Each column gets the first role that fits it. What the user said goes first: options, then `given` roles."""
     time = asked_column(table, options.time_column, "--time-column")
     label = asked_column(table, options.label_column, "--label-column")
     domain = asked_column(table, options.domain_column, "--domain-column")
-    free = [column for column in columns if column.number not in (time, label, domain)]
+    given = {number: role for number, role in given.items() if number not in (time, label, domain)}
+    roles = Roles(named={number: role for number, role in given.items() if role not in ROLES})
+    free = [column for column in columns if column.number not in (time, label, domain, *given)]
     free = [column for column in free if not re.search(profile.unused, column.name)]
+
+    def told(role: str) -> list[Column]:
+        return [columns[number] for number in sorted(given) if given[number] == role]
 
     def take(chosen: list[Column]) -> list[Column]:
         free[:] = [column for column in free if column not in chosen]
         return chosen
 
-    has_header = any(table.names)
-    roles.clocks = take(_clocks(free, has_header, may_guess=time is None, rate=options.input_rate))
+    has_header, may_guess = any(table.names), time is None and not told("time")
+    roles.clocks = told("time") + take(_clocks(free, has_header, may_guess, options.input_rate))
     if options.time_column:
         roles.clocks = [] if time is None else [columns[time]]
-    counters = take([column for column in free if _is_counter(column)])
+    counters = told("counter") + take([column for column in free if _is_counter(column)])
     roles.counter = counters[0] if counters and not options.time_column else None
 
-    if domain is not None:
-        roles.keys["domain"] = columns[domain]
-    for what, column in _keys(free).items():
-        roles.keys[what] = take([column])[0]
+    guessed = _keys(free)
+    for what in ("domain", "person", "sensor", "device"):
+        if what == "domain" and domain is not None:
+            roles.keys[what] = columns[domain]
+        elif keys := told(what) or take([guessed[what]] if what in guessed else []):
+            roles.keys[what] = keys[0]
     if not roles.clocks and not options.time_column and (key := roles.keys.get("sensor") or roles.keys.get("device")):
         own = key.codes == key.codes[0]  # each may count from a zero of its own
         parts = [replace(column, cells=column.cells[own], values=column.values[own]) for column in free]
@@ -79,13 +90,15 @@ def find_roles(table: Table, columns: list[Column], profile: Profile, options: R
     labels = take(_labels(free, has_header))
     if label is not None:
         roles.label = columns[label]
-    elif labels and not options.label_column:
+    elif (labels := told("label") or labels) and not options.label_column:
         roles.label = _one_label(table, labels)
 
-    roles.takes = take([column for column in free if _TAKE.match(column.name) and column.holds_codes])
-    roles.states = take(_states(free, has_header))
+    roles.takes = told("take") + take([column for column in free if _TAKE.match(column.name) and column.holds_codes])
+    states = _states([*free, *(columns[number] for number in roles.named)], has_header)
+    roles.states = take([column for column in states if column in free])
+    roles.states += [column for column in told("-") if column.changes < _STEADY]
     roles.readings = take([column for column in free if _is_reading(column, has_header)])
-    roles.unused = [*counters, *roles.takes, *free]
+    roles.unused = [*counters, *roles.takes, *free, *(column for column in told("-") if column not in roles.states)]
     return roles
 
 
@@ -117,13 +130,19 @@ def _clocks(columns: list[Column], has_header: bool, may_guess: bool, rate: floa
         first = [column for column in timed if column.number == 0 and not is_axis(column) and not rate]
         # pandas gives no heading to its row numbers, and some may have been dropped.
         return [column for column in first if column.name or not column.holds_codes or column.values[0] > 1e8]
-    return timed[:1] or ([] if rate else rising[:1])
+    in_step = [column for column in timed[1:] if _keeps_pace(column, timed[0])]  # an epoch, and the seconds elapsed
+    return timed[:1] + in_step or ([] if rate else rising[:1])
+
+
+def _keeps_pace(column: Column, clock: Column) -> bool:
+    return bool(np.mean(column.steps > 0) > 0.9 and pd.Series(column.values).corr(pd.Series(clock.values)) > 0.9999)
 
 
 def _keeps_rising(column: Column) -> bool:
     steps = column.steps
     if column.number == 0 and not column.name:  # it may be coarse, or in reverse order
-        return column.changes > 0.01 and bool(len(steps) and max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.9)
+        is_one_way = len(steps) and abs(np.sign(steps).sum()) > 0.5 * np.count_nonzero(steps)
+        return column.changes > 0.01 and bool(is_one_way and max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.9)
     return len(steps) > 20 and bool(np.mean(steps >= 0) > 0.95 and np.mean(steps > 0) > 0.2)
 
 

@@ -1,15 +1,24 @@
 """All the claims about one table: its signals, each with its channels and its clocks, and what else its rows say."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harda.data.reading.claims.channels import Channel, as_written, axes_of_any_sensor, find_channels, sensor_named
+from harda.data.reading.claims.channels import (
+    Channel,
+    as_told,
+    as_written,
+    axes_of_any_sensor,
+    find_channels,
+    gravity_share,
+    one_unit_a_sensor,
+    sensor_named,
+)
 from harda.data.reading.claims.column import Column, columns_of
 from harda.data.reading.claims.metadata import facts_of
 from harda.data.reading.claims.profiles import Profile, find_profile
-from harda.data.reading.claims.roles import Roles, asked_column, find_roles
+from harda.data.reading.claims.roles import ROLES, Roles, asked_column, find_roles
 from harda.data.reading.options import ReadOptions, some
 from harda.data.reading.tables import NoTable, Table
 from harda.errors import HardaError
@@ -41,9 +50,25 @@ class Claims:
     states: list[int]  # or in one of these, if the clock starts again there
     head_rows: int
     notes: list[str]
+    gravity_share: float | None  # of axes that name no sensor
+
+    @property
+    def roles(self) -> dict[int, str]:
+        """What each column is, in the words of a study file."""
+        roles = dict.fromkeys(range(len(self.table.names)), "-") | dict.fromkeys(self.takes, "take")
+        roles |= {number: "time" for signal in self.signals for number in signal.clocks}
+        roles |= {
+            number: role for role, number in [("counter", self.counter), ("label", self.label)] if number is not None
+        }
+        roles |= {number: what for what, number in self.keys.items()}
+        for channel in (channel for signal in self.signals for channel in signal.channels):
+            name = channel.part if "sensor" in self.keys else channel.name
+            roles[channel.column] = f"{name}_value" if name in ROLES else name
+        return roles
 
 
-def make_claims(table: Table, options: ReadOptions) -> Claims:
+def make_claims(table: Table, options: ReadOptions, given: dict[str, str]) -> Claims:
+    """`given` are the roles of some columns, by their numbers or headings."""
     facts = facts_of(table)
     profile = find_profile(facts)
     if profile.refusal:
@@ -53,15 +78,22 @@ def make_claims(table: Table, options: ReadOptions) -> Claims:
     if head.empty:
         raise NoTable(f"{table} has no rows of numbers.")
     columns = columns_of(table, head, profile)
-    roles = find_roles(table, columns, profile, options)
+    numbers = {asked_column(table, name, "its role in the study file"): role.strip() for name, role in given.items()}
+    plain = {n: role.lower() if role.lower() in ROLES else role or "-" for n, role in numbers.items() if n is not None}
+    roles = find_roles(table, columns, profile, options, plain)
 
     if key := roles.keys.get("sensor"):
-        channels = axes_of_any_sensor(roles.readings)
+        channels = axes_of_any_sensor(
+            [replace(columns[n], name=name) for n, name in roles.named.items()] or roles.readings
+        )
         signals = [Signal(channels, [clock.number for clock in roles.clocks])]
         sensors = dict.fromkeys(sensor_named(str(cell), in_a_cell=True) for cell in key.filled.unique()[:40])
         channels = [replace(channel, sensor=sensor) for sensor in sensors if sensor for channel in channels]
     else:
-        channels = _with_asked(find_channels(table, roles.readings), columns, roles, options)
+        told = one_unit_a_sensor([as_told(columns[number], name) for number, name in roles.named.items()])
+        channels = _with_asked([*told, *find_channels(table, roles.readings, options)], columns, roles, options)
+        for name in (name for name, count in Counter(each.name for each in channels).items() if count > 1 and told):
+            raise HardaError(f"{table} has two columns with the role {name}. Correct one in the study file.")
         signals = _signals(channels, columns, roles.clocks)
     wanted_rows = {asked_column(table, name, "--where"): value for name, value in options.where.items()}
     return Claims(
@@ -78,6 +110,7 @@ def make_claims(table: Table, options: ReadOptions) -> Claims:
         states=[column.number for column in roles.states],
         head_rows=len(head),
         notes=_notes(roles, channels),
+        gravity_share=gravity_share(channels, columns),
     )
 
 

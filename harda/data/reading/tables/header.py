@@ -40,8 +40,9 @@ def split_cells(lines: Sequence[str], delimiter: str) -> list[list[str]]:
     return rows
 
 
-def find_header(file: object, lines: list[str], rows: list[list[str]], delimiter: str) -> Header:
-    samples = _sample_lines(rows)
+def find_header(file: object, lines: list[str], rows: list[list[str]], delimiter: str, first_row: int | None) -> Header:
+    """`first_row` is the line of the first sample, from 1, where the user names it."""
+    samples = [line for line in _sample_lines(rows) if line + 1 >= (first_row or 0)]
     if not samples:
         raise NoTable(f"{file} has no rows of numbers. It must be a table with a time and at least one channel a row.")
     width = _commonest(len(rows[line]) for line in samples[-50:])
@@ -61,10 +62,11 @@ def find_header(file: object, lines: list[str], rows: list[list[str]], delimiter
 
     first = next(line for line in samples if len(rows[line]) >= width)
     titled = next((row for row in reversed(rows[:first]) if len(row) > 1), [])
-    if 2 * len(titled) >= width and not any(map(is_value, titled)):
+    if not first_row and 2 * len(titled) >= width and not any(map(is_value, titled)):
         raise HardaError(
             f"{file}, line {first + 1}: {width} cells under a header of {len(titled)}. If commas are both "
-            "the separator and the decimal mark, save it again with semicolons or with decimal points."
+            "the separator and the decimal mark, save it again with semicolons or with decimal points. "
+            f"If that line is no header, pass --first-row {first + 1}."
         )
     numbered = [cell for cell in rows[first] if cell]
     if numbered == list(map(str, range(len(numbered)))) and len(numbered) > 2 and len(samples) > 1:

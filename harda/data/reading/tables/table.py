@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Self
 
@@ -55,6 +56,11 @@ class Table:
     def stem(self) -> str:
         """The name that its maker gave it."""
         return f"{self.file.stem} {self.sheet}".strip() if self.file else ""
+
+    @property
+    def place(self) -> Path:
+        """Its file's path, with its sheet after that."""
+        return (self.file.path if self.file else Path("DataFrame")) / self.sheet
 
     def head(self) -> pd.DataFrame:
         return next(self.blocks(())).rows

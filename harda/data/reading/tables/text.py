@@ -41,12 +41,15 @@ def text_table(file: File, options: ReadOptions, opener: Opener | None = None) -
     written = head_lines(opener, file)
     last = [line for line in written if line.strip()][-50:]
     wrappings = [each for each in _WRAPPINGS if sum(bool(re.search(each, line)) for line in last) > len(last) / 2]
-    delimiter = options.delimiter or max(_DELIMITERS, key=lambda each: _merit(_unwrapped(last, wrappings, each), each))
+    merits = {each: _merit(_unwrapped(last, wrappings, each), each) for each in _DELIMITERS}
+    if any(merits[each][0] > 0.5 and -merits[each][1] >= 4 * len(last) for each in ";\t|"):
+        del merits[" "]  # a cell may hold a list of numbers
+    delimiter = options.delimiter or max(merits, key=merits.__getitem__)
     lines = _unwrapped(written, wrappings, delimiter)
     rows = split_cells(lines, delimiter)
     refuse_wide(file, max(map(len, rows[-50:]), default=0))
 
-    header = find_header(file, lines, rows, delimiter)
+    header = find_header(file, lines, rows, delimiter, options.first_row)
     names, first = header.names, header.first_row
     if not any(names) and len(keys := re.findall(_KEY, written[first])) >= len(names) - 1:
         names = ["time", *keys][-len(names) :]
