@@ -36,11 +36,9 @@ def predict(
     if as_json and out:
         raise HardaError("--out writes CSV. For JSON lines, redirect standard output to a file.")
     if str(path) == "-":
-        if out or segments or events:
-            raise HardaError(
-                "--out, --segments and --events are for files. Standard input gives a row for each window."
-            )
-        predict_pipe(run, backbone, as_json, reading, smooth=smooth, unknown=unknown)
+        if out or segments:
+            raise HardaError("--out and --segments are for files. Standard input gives each row as it is known.")
+        predict_pipe(run, backbone, as_json, events, reading, smooth=smooth, unknown=unknown)
         return
     from harda.workflows import sheets
 

@@ -1,5 +1,6 @@
 """Predictions from live samples, as their windows complete."""
 
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,9 @@ from harda.errors import Message, warn
 from harda.inference.live_windows import Cut, Cutter
 from harda.model.decoding import Decoder
 from harda.model.ensemble import Model, Outputs
+from harda.model.events import Event, EventDetector
+
+_MOST_EVENTS = 10_000  # that wait to be taken
 
 
 @dataclass(frozen=True)
@@ -21,15 +25,14 @@ class Prediction:
     probabilities: np.ndarray = field(repr=False, compare=False)  # in the order of the model's classes
     novelty: float = 0.0  # from 0 to 1
 
-    def as_row(self) -> dict[str, Any]:
-        """As `harda predict` writes it."""
-        times = {"start": round(self.start, 3), "end": round(self.end, 3)}
-        return {
-            **times,
-            "label": self.label,
-            "confidence": round(self.confidence, 4),
-            "novelty": round(self.novelty, 4),
-        }
+
+def as_row(found: Prediction | Event) -> dict[str, Any]:
+    """As `harda predict` writes it."""
+    row = {"start": round(found.start, 3), "end": round(found.end, 3), "label": found.label}
+    row["confidence"] = round(found.confidence, 4)
+    if isinstance(found, Prediction):
+        row["novelty"] = round(found.novelty, 4)
+    return row
 
 
 class Stream:
@@ -43,11 +46,14 @@ class Stream:
         self._model, self.cutter = model, cutter
         self._decoder = Decoder(model, smooth, unknown, cutter.stride / model.info.spec.usual_stride)
         self._belief: np.ndarray | None = None
+        self._detector = EventDetector(model.info, cutter.stride) if model.info.events else None
+        self._events: deque[Event] = deque(maxlen=_MOST_EVENTS)
         self._warned = 0
 
     def reset(self) -> None:
         """Forget the past, as for a new recording."""
         self.cutter.reset()
+        self.end_events()
         self._warned = 0
 
     @property
@@ -66,11 +72,35 @@ class Stream:
 
     def flush(self) -> list[Prediction]:
         """At the end of a recording: the predictions that still waited for the next few samples."""
-        return self._predict(self.cutter.flush())
+        predictions = self._predict(self.cutter.flush())
+        self.end_events()
+        return predictions
+
+    def take_events(self) -> list[Event]:
+        """The events that have ended since the last call, for a model that was trained with events."""
+        events = list(self._events)
+        self._events.clear()
+        return events
+
+    @property
+    def has_events(self) -> bool:
+        return self._detector is not None
+
+    @property
+    def ongoing_events(self) -> list[Event]:
+        """Those that have been raised and have not ended, as far as they have come. A live alarm sounds on these."""
+        return self._detector.ongoing if self._detector else []
+
+    def end_events(self) -> None:
+        """Count those that are going on as ended, as `flush` and `reset` do."""
+        if self._detector:
+            self._events += self._detector.flush()
 
     def answer(self, cut: Cut, outputs: Outputs) -> list[Prediction]:
         """The predictions for the cutter's next windows, from the model's outputs for them."""
         decoded, self._belief = self._decoder.decode_next(outputs, self._belief if cut.follows else None)
+        if self._detector:
+            self._events += self._detector.push(cut.starts, outputs.probabilities)
         columns = cut.starts, cut.starts + self.cutter.window_seconds, decoded.labels, decoded.confidence
         return list(
             map(Prediction, *(each.tolist() for each in columns), decoded.probabilities, decoded.novelty.tolist())

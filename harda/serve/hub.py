@@ -17,7 +17,7 @@ from harda.configs.schema import Pairs, Strict
 from harda.data.reading.options import Rate
 from harda.errors import HardaError
 from harda.inference.live_windows import Cut, Cutter
-from harda.inference.stream import Stream
+from harda.inference.stream import Prediction, Stream
 from harda.serve.batches import Batches
 from harda.serve.limits import MOST_WAITING, MOST_WEARERS, Refusal, checked_name, file_name
 from harda.serve.ordering import Samples
@@ -43,7 +43,7 @@ class Choices(Strict):
 
 
 class Hub:
-    """It lives on one event loop. `listeners` get each wearer's name with their new predictions, as rows."""
+    """It lives on one event loop. `listeners` get each new prediction, alarm or event: its wearer, kind and row."""
 
     def __init__(self, model: Adapter, choices: Choices) -> None:
         if not model.spec_.rate_hz:
@@ -190,6 +190,8 @@ class Hub:
         if wearer.source:
             await self._push(wearer, wearer.source.release())
         await self._answer(wearer, wearer.stream.cutter.flush())
+        wearer.stream.end_events()
+        self._announce(wearer, [])
         wearer.source = None
         if wearer.recorder:
             wearer.recorder.end()
@@ -197,10 +199,12 @@ class Hub:
     async def _answer(self, wearer: Wearer, cuts: Iterable[Cut]) -> None:
         for cut in cuts:
             predictions = wearer.stream.answer(cut, await self._batches.outputs(cut.windows, len(self.wearers)))
-            wearer.note(predictions)
+            self._announce(wearer, predictions)
+
+    def _announce(self, wearer: Wearer, predictions: list[Prediction]) -> None:
+        for kind, row in wearer.note(predictions):
             for listener in self.listeners:
-                for prediction in predictions:
-                    listener(wearer.name, "predictions", prediction.as_row())
+                listener(wearer.name, kind, row)
 
     def _new_stream(self) -> Stream:
         return self.model.stream(self.choices.smooth, unknown=self.choices.unknown)

@@ -213,3 +213,13 @@ def test_the_example_for_lab_streaming_layer(pipe, worn, table, example, monkeyp
     text = b"".join(printed.readline() for _ in range(400))
     result = pipe(text, "--columns", "time,acc_x,acc_y,acc_z,gyro_x,gyro_y,gyro_z")
     assert_same(result, worn.timeline(table).windows, zero=1000)
+
+
+def test_the_pipe_gives_the_events_of_a_file(pipe, harda, fall_detector, stumbling):
+    fall_detector.save_model(Path("run"))
+    Path("walk.csv").write_text(text := stumbling(1, 52).drop(columns="label").to_csv(index=False))
+    got, wanted = (
+        pd.read_csv(io.StringIO(each.out)) for each in (pipe(text, "--events"), harda("predict run walk.csv --events"))
+    )
+    assert len(got) == 3  # the last of which is still going on at the end
+    pd.testing.assert_frame_equal(got, wanted, atol=2e-4)

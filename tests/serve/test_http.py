@@ -192,3 +192,16 @@ def test_what_is_recorded_can_be_prepared_and_is_erased_with_its_wearer(serve, t
 def test_a_port_in_use_is_named(serve, worn):
     with pytest.raises(HardaError, match="another --host or --port"):
         Server(Hub(worn, Choices()), port=serve().server.port)
+
+
+def test_an_event_is_an_alarm_at_once_and_then_the_event_of_a_file(serve, fall_detector, stumbling, seconds_of):
+    client, table = serve(fall_detector), stumbling(1, 52).drop(columns="label")
+    messages = [part.to_dict("list") for part in seconds_of(table)] + [{"last": True}]
+    answers = [client.post("/wearers/anna/samples", message) for message in messages]
+    alarms, events = (
+        pd.DataFrame(row | {"second": second} for second, answer in enumerate(answers) for row in answer[kind])
+        for kind in ("alarms", "events")
+    )
+    pd.testing.assert_frame_equal(events.drop(columns="second"), fall_detector.events(table), atol=2e-4)
+    assert alarms["start"].tolist() == events["start"].tolist() == pytest.approx([10, 30, 50], abs=1)
+    assert (alarms["second"] < events["second"]).all()

@@ -93,6 +93,8 @@ function show(card, wearer) {
   card.part("until").textContent = isStale ? "last heard" : "now";
   card.part("activity").textContent = prediction ? prediction.label : "Waiting…";
   card.part("confidence").textContent = prediction ? `${Math.round(100 * prediction.confidence)}% sure` : "";
+  const ago = (alarm) => clock(Math.max(prediction.end - alarm.start, 0) + wearer.silent_seconds);
+  card.part("alarms").replaceChildren(...wearer.alarms.reverse().map((alarm) => coloured("li", null, `${alarm.label}, ${ago(alarm)} ago`)));
   card.part("warnings").replaceChildren(...wearer.warnings.map((text) => coloured("li", null, text)));
   card.part("learned").textContent = learnedText(wearer.learned);
   card.part("teach").hidden = !prediction || !wearer.learned;
