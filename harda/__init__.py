@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from harda.data.reading import read_recording
     from harda.data.reading.captures import read_packets
     from harda.data.store import Dataset
+    from harda.days.summary import summarise
     from harda.workflows.benchmarking import benchmark
     from harda.workflows.run import Run
     from harda.workflows.sheets import suggest
@@ -33,6 +34,7 @@ __all__ = [
     "read_recording",
     "shrink",
     "suggest",
+    "summarise",
     "train",
 ]
 
@@ -45,6 +47,7 @@ _HOMES = {
     "read_recording": "harda.data.reading",
     "Run": "harda.workflows.run",
     "benchmark": "harda.workflows.benchmarking",
+    "summarise": "harda.days.summary",
     "suggest": "harda.workflows.sheets",
     **dict.fromkeys(("adapt", "demo", "evaluate", "train"), "harda.workflows.training"),
     **dict.fromkeys(("calibrate", "shrink"), "harda.workflows.wearer"),

@@ -14,13 +14,13 @@ from typing import Any
 import typer
 
 from harda import __version__
-from harda.cli import benchmark, data, inference, serve, shrink, training, wearer
+from harda.cli import benchmark, data, days, inference, serve, shrink, training, wearer
 from harda.errors import HardaError, HardaWarning
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 _MAKING = (training.demo, data.prepare, data.inspect, training.train, training.adapt, training.evaluate)
 _USING = (inference.predict, wearer.suggest, wearer.calibrate, shrink.shrink, inference.export)
-for command in (*_MAKING, *_USING, serve.serve, benchmark.benchmark):
+for command in (*_MAKING, *_USING, days.summarise, serve.serve, benchmark.benchmark):
     app.command()(command)
 
 

@@ -63,6 +63,13 @@ class Recording:
         firsts = list(self.stretches)
         return zip(firsts, [*firsts[1:], len(self.signal)], self.stretches.values(), strict=True)
 
+    def rows_at(self, times: np.ndarray) -> np.ndarray:
+        """For each time in seconds, the first row from then on."""
+        firsts, stops, seconds = map(np.array, zip(*self.spans(), strict=True))
+        span = (np.searchsorted(seconds, times, side="right") - 1).clip(min=0)
+        inside = np.ceil((times - seconds[span]) * self.rate_hz - 1e-3).clip(0, stops[span] - firsts[span])
+        return firsts[span] + inside.astype(int)
+
     def cut(self, first: int, stop: int) -> Self:
         """Rows `first` to `stop`, which keep their times."""
         stretches = {

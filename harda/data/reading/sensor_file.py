@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -28,7 +30,7 @@ from harda.data.reading.gathering import BLANK_LINE, UNREADABLE, Gathered, gathe
 from harda.data.reading.options import HIGHEST_RATE_HZ, LOWEST_RATE_HZ, Layout, ReadOptions, some
 from harda.data.reading.stream import Stream
 from harda.data.reading.tables import Table
-from harda.data.reading.tables.table import is_number
+from harda.data.reading.tables.table import Block, is_number
 from harda.data.sensors import UNITS, Sensor, plain_unit, unit_factor
 from harda.data.zones import offset_name, set_to_unix, zone_of
 from harda.errors import HardaError
@@ -88,6 +90,13 @@ class SensorFile:
     def _decide_unit(self, sensor: Sensor, in_header: str, otherwise: str) -> None:
         unit = in_header if unit_factor(sensor.kind, in_header) else otherwise
         self.decided[f"units.{sensor.kind}", str(sensor)] = unit, "stated" if unit else "not stated, so used as it is"
+
+    def with_blocks(self, blocks: Sequence[Block]) -> Self:
+        """As if the table had only these rows, so that a long one can be read in parts."""
+        part = copy(self)
+        part.table = replace(self.table, blocks=lambda _: iter(blocks))
+        part.claims = replace(self.claims, table=part.table)
+        return part
 
     def read(self, options: ReadOptions, wanted: Sequence[str] = (), only_head: bool = False) -> list[Stream]:
         """A stream for each signal of each person and device. Holes in channels that are not `wanted` cost no rows."""

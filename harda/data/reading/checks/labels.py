@@ -83,7 +83,7 @@ def apply_intervals(
     disputed = np.zeros(len(labels), bool)
     earlier = np.array([*(classes.code(name, recording.name) for name in recording.classes), UNLABELLED], np.int16)
     codes = {label: classes.code(intervals.classes[label], intervals.name) for label in np.unique(intervals.labels)}
-    firsts, stops = _rows(recording, placing.starts), _rows(recording, placing.ends)
+    firsts, stops = recording.rows_at(placing.starts), recording.rows_at(placing.ends)
     for first, stop, code in zip(firsts, stops, map(codes.__getitem__, intervals.labels), strict=True):
         disputed[first:stop] |= (labels[first:stop] != UNLABELLED) & (labels[first:stop] != code)
         labels[first:stop] = code
@@ -242,11 +242,3 @@ class _Placer:
     def _shares(self, starts: np.ndarray, ends: np.ndarray) -> tuple[float, float]:
         within = float((ends.clip(self.begins, self.ends) - starts.clip(self.begins, self.ends)).sum())
         return within / max(float((ends - starts).sum()), 1e-12), within / (self.ends - self.begins)
-
-
-def _rows(recording: Recording, times: np.ndarray) -> np.ndarray:
-    """For each time, the first row from then on."""
-    firsts, stops, seconds = map(np.array, zip(*recording.spans(), strict=True))
-    span = (np.searchsorted(seconds, times, side="right") - 1).clip(min=0)
-    inside = np.ceil((times - seconds[span]) * recording.rate_hz - 1e-3).clip(0, stops[span] - firsts[span])
-    return firsts[span] + inside.astype(int)
