@@ -18,7 +18,7 @@ NO_LOSS = (MAJORITY, FOREST, ORACLE)  # rows that name no subclass of Method
 MOST_CANDIDATES = 1000
 Rule = Literal["source", "other-pairs", "agreement", "oracle"]
 TargetMix = Literal["idle", "half"]
-Metric = Literal["weighted_f1", "macro_f1", "accuracy", "f1_without_null"]
+Metric = Literal["weighted_f1", "macro_f1", "accuracy", "f1_without_null", "event_f1"]
 
 
 def dotted(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -168,6 +168,15 @@ class Benchmark(Strict):
         """With those of a command's options that were given."""
         given = {key: value for key, value in values.items() if value is not None}
         return check(type(self), dict(self) | given, "Options")
+
+    def with_events(self, events: Any, false_alarms: Any) -> Self:
+        """With these settings in every row. With `events`, the table and its ranks rest on event F1."""
+        given = {"events": events, "false_alarms": false_alarms}
+        changes: dict[str, Any] = {"settings": self.settings | {key: x for key, x in given.items() if x is not None}}
+        if events is not None:
+            pairs = tuple(pair.model_copy(update={"metric": None}) for pair in self.pairs)
+            changes |= {"metric": "event_f1", "pairs": pairs, "published": ()}
+        return self.model_copy(update=changes)
 
     def with_rows(self, names: str | None) -> Self:
         """Only these rows, with commas between, and source-only. A name that is no row is taken for a method."""

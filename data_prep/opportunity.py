@@ -51,6 +51,8 @@ def read(
 
     prepared = Prepared(dataset_preset("opportunity"))
     prepared.parts = _fill_empty_channels(parts, prepared.notes)
+    if labels == "gestures":
+        prepared.events = tuple(name for code, name in layout.LABELS[labels][1].items() if code)
     found = {part.recording.name for part in parts}
     subjects = sorted({name.partition("-")[0] for name in found})
     if absent := [name for subject in subjects for run in splits if (name := f"{subject}-{run}") not in found]:

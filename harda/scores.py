@@ -1,4 +1,4 @@
-"""Scores, from 0 to 1."""
+"""Scores of windows, from 0 to 1, and the names of all scores."""
 
 from collections.abc import Iterable, Mapping
 from math import isclose
@@ -12,6 +12,14 @@ METRICS = {
     "accuracy": "accuracy",
     "f1_without_null": "F1 without Null",
 }
+EVENT_METRICS = {
+    "event_f1": "event F1",
+    "share_found": "found",
+    "false_alarms_per_hour": "false alarms an hour",
+    "delay_seconds": "delay",
+    "time_f1": "F1 by time",
+}
+TITLES = METRICS | EVENT_METRICS
 
 
 def shown_metrics(rows: Iterable[Mapping[str, float]]) -> dict[str, str]:
@@ -29,6 +37,7 @@ def titles(method: str, baseline: str | None = None, given_labels: int = 0) -> d
         "no_labels": "the same with no given labels",
         "labels_only": "the given labels alone",
         "adapted_smoothed": f"{own.partition(' (')[0]}, smoothed",
+        "merged_labels": f"{own.partition(' (')[0]}, merged labels only",
         "uncalibrated": "before calibration",
         "teacher": "its teacher",
         "source_only": f"source only{remark}",

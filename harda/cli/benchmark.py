@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from harda.cli.output import print_table
-from harda.cli.run_options import TargetLabels
+from harda.cli.run_options import Events, FalseAlarms, TargetLabels
 from harda.errors import HardaError
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ def benchmark(
         Option(help="idle: four fifths of the target is its stillest class. half: it lacks every other class."),
     ] = None,
     target_labels: TargetLabels = None,
+    events: Events = None,
+    false_alarms: FalseAlarms = None,
     pairs: Annotated[
         str | None, Option(help="leave-one-out: each domain is the target of all the others. NAME may be a data set.")
     ] = None,
@@ -47,6 +49,7 @@ def benchmark(
 
     options: dict[str, Any] = {"seeds": seeds, "methods": methods, "steps": steps, "target_mix": target_mix}
     options |= {"target_labels": target_labels, "pairs": pairs, "jobs": jobs, "cluster": cluster, "out": out}
+    options |= {"events": events, "false_alarms": false_alarms}
     results = benchmarking.benchmark(name, data, verbose=True, **options)
     _print(results.tables)
     print(f"\nWritten to {results.path}: {', '.join(results.files)}.")
@@ -57,10 +60,13 @@ def benchmark(
 
 
 def _print(tables: "Tables") -> None:
-    from harda.evaluation.table_files import rank_grid, score_grid
+    from harda.evaluation.table_files import event_grid, rank_grid, score_grid
 
     print(f"{tables.title}\n")
     print_table(score_grid(tables))
+    if events := event_grid(tables):
+        print()
+        print_table(events)
     print("", *tables.notes, sep="\n")
     if tables.ranking:
         print()

@@ -137,6 +137,7 @@ def _run_facts(path: Path) -> dict[str, Any]:
         **dict(info.spec),
         "classes": info.classes,
         "frontends": [member.frontend for member in info.members],
+        **({"event_settings": info.events.model_dump()} if info.events else {}),
         **shown,
     }
 

@@ -61,16 +61,38 @@ def print_run(run: "Run", as_json: bool) -> None:
         print(textwrap.fill(remark, _WIDTH))
     if run.target is None:
         _print_held_out(run.metrics.get("held_out"))
+        _print_run_events(run)
         return
     if not scores:
         print(f"{run.target} has no test windows labelled with the source's classes, so there is no score.")
+        _print_run_events(run)
         _print_caveats(run.metrics)
         return
     print(f"Scores on {run.metrics['test_windows']} test windows of {run.target}:\n")
     print_scores(scores, settings.method, run.metrics.get("baseline"), run.model.info_.given_labels)
+    _print_run_events(run)
     if verdict := run.metrics.get("verdict"):
         print("", textwrap.fill(f"{verdict['headline']} {verdict['reason']}", _WIDTH), sep="\n")
     _print_caveats(run.metrics)
+
+
+def _print_run_events(run: "Run") -> None:
+    from harda.report.events import point_in_words
+
+    info = run.model.info_
+    if _print_events(run.metrics, info.settings.method, info.given_labels) or info.events:
+        print("", textwrap.fill(point_in_words(info.events), _WIDTH), sep="\n")
+
+
+def _print_events(metrics: dict[str, Any], method: str, given_labels: int) -> bool:
+    """Whether there were any event scores to print."""
+    from harda.report.events import event_scores
+    from harda.scores import titles
+
+    if scores := event_scores(metrics, titles(method, given_labels=given_labels)):
+        print("", textwrap.fill(scores.heading, _WIDTH), "", sep="\n")
+        print_table(scores.grid)
+    return scores is not None
 
 
 def _print_held_out(held_out: dict[str, Any] | None) -> None:
@@ -112,6 +134,8 @@ def print_facts(path: object, facts: dict[str, Any]) -> None:
         elif key == "held_out":
             print()
             _print_held_out(value)
+        elif key in ("events", "operating_point"):
+            _print_events({key: value}, facts["method"], facts.get("given_labels", {}).get("windows", 0))
         elif key == "verdict":
             print("", textwrap.fill(f"{value['headline']} {value['reason']}", _WIDTH), sep="\n")
         elif key == "files":

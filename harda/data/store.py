@@ -34,6 +34,7 @@ class Prepared:
     parts: Iterable[Part] = ()
     notes: list[str] = field(default_factory=list)
     protocol: str | None = None  # set only when data and options are those behind a published table
+    events: tuple[str, ...] = ()  # classes that the field scores as events
     ledger: dict[str, Any] | None = None  # what became of each file, in full
 
 
@@ -45,6 +46,7 @@ class DatasetInfo(Strict):
     backbone: str
     protocol: str | None
     notes: tuple[str, ...]
+    events: tuple[str, ...] = ()
 
 
 def check_class_count(count: int, where: object) -> None:
@@ -97,10 +99,11 @@ def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
             backbone=preset.backbone,
             protocol=prepared.protocol,
             notes=tuple(map(_as_text, prepared.notes)),
+            events=prepared.events,
         )
         file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
         # Text of a fixed length lies in the file's header, under its checksum.
-        text = info.model_dump_json().encode()
+        text = info.model_dump_json(exclude=set() if info.events else {"events"}).encode()
         file.attrs.create("info", text, dtype=h5py.string_dtype(length=len(text)))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from harda.configs.benchmark import Benchmark, Pair
 from harda.data.store import Dataset
 from harda.errors import HardaError
-from harda.evaluation.cells import Cell, run_cell
+from harda.evaluation.cells import Cell, event_classes_of, run_cell
 from harda.evaluation.layout import Entry, lay_out
 from harda.evaluation.tuning import check_rules
 from harda.training.progress import progress_bar
@@ -49,6 +49,7 @@ def run_benchmark(
     results = Results(benchmark, chosen, lay_out(benchmark, origin, chosen, out.resolve() / "cells"), [])
     check_rules(benchmark.choose_by, results.entries, list(results.metrics))
     _check_held_out(results)
+    _check_events(results)
 
     todo = _unfinished(results.entries)
     with progress_bar(origin.stem, len(todo), verbose and bool(todo)) as report:
@@ -71,6 +72,14 @@ def _check_held_out(results: Results) -> None:
                     f"The rule 'source' needs labelled test windows of {', '.join(pair.source)}, and there are none. "
                     "Choose another rule with `choose_by`."
                 )
+
+
+def _check_events(results: Results) -> None:
+    metrics = {str(pair): metric for pair, metric in results.metrics.items()}
+    for entry in results.entries:
+        for (pair, seed), cell in entry.candidates[0].cells.items():
+            if not seed and not event_classes_of(cell, results.datasets[pair]) and metrics[pair] == "event_f1":
+                raise HardaError("The metric event_f1 needs events. Pass --events, or name them under [settings].")
 
 
 def _unfinished(entries: Sequence[Entry]) -> list[Cell]:

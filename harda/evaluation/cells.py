@@ -18,11 +18,13 @@ from harda.configs.schema import LabelCount, Settings
 from harda.data.store import Dataset
 from harda.data.windows import WindowArray, spread_sample
 from harda.errors import HardaError
+from harda.evaluation import events
 from harda.evaluation.forest import forest_predictions
 from harda.evaluation.own_code import Module, forget_changed
-from harda.evaluation.task import Task, dataset_for, labelled, smoothed
+from harda.evaluation.task import Task, dataset_for, labelled, smoothed, to_train_on
 from harda.files import write_whole
 from harda.model.ensemble import Model
+from harda.model.event_training import event_classes
 from harda.scores import score
 from harda.training.statistics import adopt_statistics
 from harda.training.trainer import Shared
@@ -92,18 +94,27 @@ def run_cell(cell: Cell) -> Outcome:
     if not len(test.labels):
         raise HardaError(f"{task.target} has no labelled test windows in {dataset.path}.")
     if not has_network:
-        scores = score(test.labels, _without_network(cell, task, test.windows), dataset.info.null_class)
+        predicted = _without_network(cell, task, dataset.windows(task.target, "test"))
+        scores = score(test.labels, predicted[dataset.labels(task.target, "test") != ""], dataset.info.null_class)
+        if classes := event_classes_of(cell, dataset):
+            in_time = events.EventTest(dataset, task.target, classes)
+            scores |= in_time.cell_scores(in_time.truth.spans_of(predicted))
         return Outcome(scores | {"seconds": round(time.monotonic() - began, 2)})
 
     checkpoints = cell.path.with_suffix(".unfinished")
     model = _model(cell, task, checkpoints)
     shutil.rmtree(checkpoints, ignore_errors=True)
-    scores = score(test.labels, model.predict(test.windows), dataset.info.null_class)
+
+    def scored(model: Adapter) -> Scores:
+        by_window = score(test.labels, model.predict(test.windows), dataset.info.null_class)
+        return by_window | events.cell_scores(model.model_, dataset, task.target)
+
+    scores = scored(model)
     if cell.labels:
         without = {f"{NO_LABELS}{metric}": value for metric, value in scores.items()}
         given = task.given_labels(cell.labels, cell.mix)
         model = model.with_target_labels(_target(cell, task), given, new_classes=dataset.info.classes)
-        scores = score(test.labels, model.predict(test.windows), dataset.info.null_class) | without
+        scores = scored(model) | without
     scores |= {"steps": model.settings_.steps or 0, "seconds": model.training_["train_seconds"]}
     if cell.settings.recipe == "auto" and model.info_.transitions:
         over_time = score(test.labels, smoothed(model, dataset, task.target), dataset.info.null_class)
@@ -112,6 +123,12 @@ def run_cell(cell: Cell) -> Outcome:
         return Outcome(scores)
     answers = model.predict_proba(spread_sample(_target(cell, task), _MOST_ANSWERS)).argmax(axis=1)
     return Outcome(scores, _on_source(model, task), answers.tolist())
+
+
+def event_classes_of(cell: Cell, dataset: Dataset) -> tuple[str, ...]:
+    """Those that the cell's settings name; or else those of the data set, such as OPPORTUNITY's gestures."""
+    classes = [name for name in np.unique(dataset.labels(cell.pair.source, "train")).tolist() if name]
+    return event_classes(cell.settings, classes, dataset.info.spec) or dataset.info.events
 
 
 def _without_network(cell: Cell, task: Task, windows: WindowArray) -> np.ndarray:
@@ -132,9 +149,11 @@ def _on_source(model: Adapter, task: Task) -> Scores:
         return {}
     for network in networks:
         adopt_statistics(network, task.source.windows)
-    probabilities = Model(model.info_, networks, model.model_.weights).outputs(held_out.windows).probabilities
+    as_trained = Model(model.info_, networks, model.model_.weights)
+    probabilities = as_trained.outputs(held_out.windows).probabilities
     of_truth = (probabilities * (held_out.labels[:, None] == model.classes_)).sum(axis=1)
     scores = score(held_out.labels, model.classes_[probabilities.argmax(axis=1)], task.dataset.info.null_class)
+    scores |= events.cell_scores(as_trained, task.dataset, task.sources)
     return scores | {"cross_entropy": float(-np.log(of_truth + 1e-12).mean())}
 
 
@@ -153,6 +172,6 @@ def _shared(inputs: str, source: tuple[str, ...], seed: int) -> Shared:
 
 def _oracle(task: Task, settings: Settings, checkpoints: Path) -> Adapter:
     """Trained on the target's own train labels: a ceiling to compare with, and no method of adaptation."""
-    own = labelled(task.dataset, (task.target,), "train")
+    own = to_train_on(task.dataset, (task.target,), settings)
     adapter = task.adapter(settings.model_copy(update={"method": SOURCE_ONLY}))
     return adapter.fit(own.windows, own.labels, checkpoints=checkpoints)

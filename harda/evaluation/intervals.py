@@ -4,10 +4,14 @@ The windows of one bout of an activity are right or wrong together, so it is bou
 turn (the jackknife), and Student's t allows for their being few. `benchmarks/coverage.py` checks this by simulation.
 """
 
+import itertools
+import math
+
 import numpy as np
 from scipy.special import stdtrit
 
 from harda.data.windows import WindowSpec
+from harda.model.event_scores import Counts, Truth
 
 FEWEST_BOUTS = 8  # of equal length; unequal ones count for less
 _MOST_BOUTS = 400  # more are joined to their neighbours
@@ -48,8 +52,17 @@ def weighted_f1_without_each(truth: np.ndarray, predicted: np.ndarray, bout: np.
     return (true * 2 * hits / np.maximum(true + totals(predicted), 1)).sum(axis=1) / np.maximum(true.sum(axis=1), 1)
 
 
+def event_counts_without_each(truth: Truth, answers: np.ndarray) -> Counts:
+    """The counts of all the time, and after them those without each true event and the time until the next."""
+    firsts = np.sort(truth.events["first"])
+    edges = firsts[:: math.ceil(max(len(firsts), 1) / _MOST_BOUTS)][1:].tolist()
+    whole = truth.counts(answers)
+    until = [*(truth.counts(answers, before=edge) for edge in (0, *edges)), whole]
+    return Counts.stacked([whole, *(whole - (later - earlier) for earlier, later in itertools.pairwise(until))])
+
+
 def interval(values: np.ndarray, bout: np.ndarray, lowest: float = 0.0) -> list[float] | None:
-    """The 95% interval, from `weighted_f1_without_each` or a difference of two. None where the bouts are too few."""
+    """The 95% interval, from a score `without_each`, or a difference of two. None where the bouts are too few."""
     if worth(bout) < FEWEST_BOUTS:
         return None
     whole, without = values[0], values[1:]

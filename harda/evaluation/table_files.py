@@ -10,7 +10,8 @@ from harda.evaluation.comparison import LEVEL, ranks
 from harda.evaluation.tables import MEAN, Ranking, Tables, short
 from harda.files import replacing_files, spreadsheet_text, write_whole
 from harda.report import charts, write_page
-from harda.scores import METRICS, shown_metrics
+from harda.report.events import RULE, event_cells
+from harda.scores import EVENT_METRICS, METRICS, TITLES, shown_metrics
 
 Grid = list[list[str]]  # a header, and a row for each method
 
@@ -32,7 +33,7 @@ def write_tables(tables: Tables, out: Path) -> list[str]:
         files["tuning.csv"] = spreadsheet_text(tables.trials)
     measured = tables.headline[~tables.headline["published"] & (tables.headline["pair"] != MEAN)]
     scores = measured.pivot(index="method", columns="pair", values="mean").loc[measured["method"].unique()]
-    metrics = " or ".join(METRICS[each] for each in dict.fromkeys(tables.columns.values()))
+    metrics = " or ".join(TITLES[each] for each in dict.fromkeys(tables.columns.values()))
     files |= charts.dots("scores", scores, metrics, (0, 1))
     if ranking := tables.ranking:
         files["ranks.csv"] = spreadsheet_text(ranking.table.reset_index(names="method"))
@@ -52,6 +53,16 @@ def score_grid(tables: Tables) -> Grid:
     if not tables.differences:
         return [header, *rows]
     return [[*header, "other settings"], *([*row, tables.differences.get(row[0], "")] for row in rows)]
+
+
+def event_grid(tables: Tables) -> Grid:
+    """The event scores, as means over the pairs and seeds. It is empty with no events, and lacks rows that failed."""
+    rows = [
+        [str(method), *event_cells(own[list(EVENT_METRICS)].astype(float).mean().dropna().to_dict())]
+        for method, own in tables.cells.groupby("method", sort=False)
+        if "event_f1" in own and own["event_f1"].notna().all()
+    ]
+    return [["method", *EVENT_METRICS.values()], *rows] if rows else []
 
 
 def rank_grid(ranking: Ranking) -> Grid:
@@ -88,6 +99,8 @@ def _markdown_page(tables: Tables) -> str:
     metrics = shown_metrics(tables.cells[list(METRICS)].dropna().to_dict("records"))
     blocks = [f"## {_markdown(tables.title)}", _markdown_table(score_grid(tables))]
     blocks += ["Every metric, as the mean over the pairs:", _markdown_table(_grid(means, "metric", metrics))]
+    if events := event_grid(tables):
+        blocks += ["The event scores, as the mean over the pairs:", _markdown_table(events), _markdown(RULE)]
     blocks += map(_markdown, tables.notes)
     if ranking := tables.ranking:
         blocks += ["### Is a difference real?", _markdown_table(rank_grid(ranking)), *map(_markdown, ranking.notes)]
@@ -117,5 +130,7 @@ def _write_report(tables: Tables, path: Path) -> None:
         "benchmark.html",
         tables=tables,
         ranks=tables.ranking and rank_grid(tables.ranking),
+        events=event_grid(tables),
+        event_rule=RULE,
         charts={short(pair): headline[headline["pair"] == pair].to_dict("records") for pair in pairs},
     )

@@ -14,7 +14,7 @@ from harda.evaluation.caveats import caveats
 from harda.evaluation.cells import NO_LABELS, SMOOTHED, Scores
 from harda.evaluation.comparison import LEVEL, compare, fewest_pairs
 from harda.evaluation.layout import Entry
-from harda.scores import METRICS
+from harda.scores import EVENT_METRICS, METRICS, TITLES
 
 MEAN = "mean"
 ORACLE_TITLE = "oracle (trained on target labels)"
@@ -63,7 +63,9 @@ def tabulate(results: Results) -> Tables:
         for line in lines
         for (pair, seed), scores in line.scores.items()
     ]
-    cells = pd.DataFrame(records, columns=["method", "pair", "seed", *METRICS, "seconds"])
+    has_events = "event_f1" in results.metrics.values() or any("event_f1" in record for record in records)
+    of_events = EVENT_METRICS if has_events else ()
+    cells = pd.DataFrame(records, columns=["method", "pair", "seed", *METRICS, "seconds", *of_events])
     columns = {str(pair): metric for pair, metric in results.metrics.items()}
     if len(columns) > 1 and len(metrics := set(columns.values())) == 1:
         columns[MEAN] = metrics.pop()
@@ -99,10 +101,10 @@ def _lines(entry: Entry, results: Results) -> Iterator[Line]:
             (NO_LABELS, "with no given labels"),
         ):
             own = {
-                place: {metric: scores[key] for metric in METRICS if (key := prefix + metric) in scores}
+                place: {metric: scores[key] for metric in TITLES if (key := prefix + metric) in scores}
                 for place, scores in line.scores.items()
             }
-            if any(own.values()):
+            if any(scores.keys() >= {*results.metrics.values()} for scores in own.values()):
                 yield Line(f"{line.name}, {title}", entry, own, competes=False)
 
 
@@ -138,7 +140,7 @@ def _tuned_lines(entry: Entry, results: Results) -> Iterator[Line]:
 def _means(cells: pd.DataFrame, pairs: list[str]) -> Iterator[tuple[str, str, str, float, float, bool]]:
     """A failed cell leaves its pair and the mean blank: an average of the others would not compare."""
     for method, own in cells.groupby("method", sort=False):
-        for metric in METRICS:
+        for metric in cells.columns.intersection(list(TITLES)):
             by_seed = own.pivot(index="seed", columns="pair", values=metric)[pairs]
             for pair, values in [*by_seed.items(), (MEAN, by_seed.mean(axis=1, skipna=False))]:
                 yield method, pair, metric, values.mean(skipna=False), values.std(skipna=False), False
@@ -205,9 +207,9 @@ def _notes(results: Results, has_published: bool) -> Iterator[str]:
     files = ", ".join(sorted({dataset.path.name for dataset in results.datasets.values()}))
     spread = f"mean ± standard deviation over {benchmark.seeds} seeds" if benchmark.seeds > 1 else "one seed"
     if len(kinds := set(metrics.values())) == 1:
-        what = METRICS[kinds.pop()]
+        what = TITLES[kinds.pop()]
     else:
-        what = ", ".join(f"{METRICS[metric]} for {short(str(pair))}" for pair, metric in metrics.items())
+        what = ", ".join(f"{TITLES[metric]} for {short(str(pair))}" for pair, metric in metrics.items())
     yield f"Scores are {what} on the target's test windows in {files}: {spread}."
     yield benchmark.note
     for pair in metrics:

@@ -55,6 +55,7 @@ def export_onnx(path: Path, model: Model) -> float:
         del node.metadata_props[:]
     facts = {"classes": info.classes, "window": info.spec.samples, **info.spec.model_dump(exclude={"shape"})}
     facts |= {"transitions": info.transitions, "unknown_above": info.constants.unknown_above}
+    facts["events"] = info.events and info.events.model_dump()
     onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in facts.items()})
 
     expected = np.column_stack(model.outputs(examples))

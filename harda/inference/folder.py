@@ -25,6 +25,7 @@ OF_A_TEST = (
     "held_out",
     "scores",
     "test_windows",
+    "events",
     "verdict",
     "baseline",
     "caveats",

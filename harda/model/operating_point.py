@@ -65,12 +65,13 @@ def curve(truth: Truth, probabilities: np.ndarray, point: OperatingPoint) -> lis
 
     It ends where the alarms grow so long that their time, and no longer their number, is what is wrong with them.
     """
-    counts = _curve(truth, single_spans(probabilities, truth.numbers), *point.in_windows(truth.stride_seconds))
-    is_shown = (point.threshold <= THRESHOLDS) | (counts.overruns <= counts.false_alarms)
-    shown = itertools.takewhile(is_shown.__getitem__, reversed(range(len(THRESHOLDS))))
+    thresholds, singles = np.union1d(THRESHOLDS, point.threshold), single_spans(probabilities, truth.numbers)
+    counts = _curve(truth, singles, *point.in_windows(truth.stride_seconds), thresholds)
+    is_shown = (thresholds >= point.threshold) | (counts.overruns <= counts.false_alarms)
+    shown = itertools.takewhile(is_shown.__getitem__, reversed(range(len(thresholds))))
     return [
         {
-            "threshold": float(THRESHOLDS[place]),
+            "threshold": float(thresholds[place]),
             "share_found": float(counts.share_found[place]),
             "false_alarms_per_hour": float(counts.false_alarms_per_hour[place]),
         }

@@ -46,6 +46,14 @@ def losses(histories: Sequence[Sequence[dict[str, float]]]) -> dict[str, str]:
     return {term: _lines(lines) for term, lines in plots.items()}
 
 
+def found_against_false_alarms(lines: list[np.ndarray], dots: np.ndarray) -> str:
+    """Each line is (points, 2), of false alarms an hour and the share found, and has one of the `dots`."""
+    across = _ticks(np.r_[0, 1, np.vstack([*lines, dots])[:, 0]])
+    size = np.array([across[-1], 1])
+    places = [(line / size).tolist() for line in lines]
+    return _url("curve.svg", lines=places, dots=(dots / size).tolist(), across=across.tolist(), up=range(0, 101, 20))
+
+
 def _lines(lines: list[np.ndarray]) -> str:
     """Each line is (points, 2), of steps and values."""
     steps, values = np.vstack(lines).T

@@ -45,6 +45,8 @@ def benchmark(
     steps: int | None = None,
     target_mix: str | None = None,
     target_labels: int | str | None = None,
+    events: str | Sequence[str] | None = None,
+    false_alarms: str | float | None = None,
     pairs: str | None = None,
     jobs: int = 1,
     cluster: str | None = None,
@@ -59,7 +61,7 @@ def benchmark(
         One of harda's benchmarks, or a TOML file.
     data : path, Dataset or a list of them, optional
         The data sets, or the raw files to prepare them from.
-    seeds, methods, steps, target_mix, target_labels, pairs, jobs, cluster, out
+    seeds, methods, steps, target_mix, target_labels, events, false_alarms, pairs, jobs, cluster, out
         The options of `harda benchmark`.
     verbose : bool
         Show progress on standard error.
@@ -87,7 +89,8 @@ def benchmark(
     preset = (
         preset.with_rows(methods).with_steps(steps).with_values(seeds=seeds, target_mix=target_mix, target_labels=count)
     )
-    words = [origin.stem, pairs, target_mix, f"{count}-labels" if count else None]
+    preset = preset.with_events(events, false_alarms)
+    words = [origin.stem, pairs, target_mix, f"{count}-labels" if count else None, "events" if events else None]
     out = Path(out or Path("results", "-".join(filter(None, words))))
     _refuse_foreign(out)
 

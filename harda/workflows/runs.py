@@ -17,6 +17,7 @@ from harda.data.phase import cleaning_of
 from harda.data.store import Dataset
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
+from harda.evaluation import events
 from harda.evaluation.caveats import caveats
 from harda.evaluation.evidence import gather
 from harda.evaluation.given import labels_alone
@@ -94,6 +95,7 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
     baselines |= {"source_only": source_only, "target_stats": source_only.with_target_statistics(task.target_windows)}
     predictions = _predictions(dataset, settings.target, model, baselines)
     metrics = model.training_ | {"checks": checks, "caveats": doubts} | _scores(dataset, settings.target, predictions)
+    metrics |= events.run_facts(dataset, settings.target, model, baselines) if predictions else {}
     _write(run, model, baselines, settings, metrics, gather(task, model, source_only, predictions))
     return Run(run, model, settings.target, metrics)
 
@@ -170,6 +172,7 @@ def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = No
         )
     plain = "source_only" in baselines and baselines["source_only"].info_.trained_in_format == 1
     scores = _scores(dataset, target, _predictions(dataset, target, model, baselines), plain)
+    scores |= events.run_facts(dataset, target, model, baselines)
     doubts = caveats(dataset, folder.read_sources(run if run.is_dir() else run.parent), target, classes)
     if model.training_.get(folder.NO_TEST_DATA):
         doubts.append(

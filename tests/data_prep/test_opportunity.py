@@ -6,10 +6,12 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from harda import Dataset, HardaError
 from harda.data_prep import download, opportunity, prepare
+from harda.report import charts
 
 BODY_WORN = np.r_[2:47, 51:60, 64:73, 77:86, 90:99, 103:135]
 
@@ -46,6 +48,19 @@ def test_channels_windows_and_the_label_of_the_last_sample():
     assert dataset.info.protocol is None
     locomotion = prepare("opportunity", "set", "other.h5", labels="locomotion")
     assert locomotion.labels("subject4", "train").tolist() == ["Null", "Sit", "Null"]
+    assert (set(dataset.info.events), locomotion.info.events) == (set(dataset.info.classes) - {"Null"}, ())
+
+
+def test_the_gestures_get_event_scores_beside_the_weighted_f1(harda, monkeypatch):
+    monkeypatch.setattr(charts, "dots", lambda *given: {})
+    values = table(72)
+    values[30:40, 249] = 407521
+    for name in ("S1-ADL1", "S1-ADL4", "S2-ADL1", "S2-ADL4"):
+        write(name, values)
+    prepare("opportunity", "set")
+    printed = harda("benchmark opportunity --seeds 1 --steps 1 --methods source-only").out
+    assert "Scores are weighted F1" in printed and "false alarms an hour" in printed
+    assert pd.read_csv("results/opportunity/cells.csv")["event_f1"].notna().all()
 
 
 def test_lost_samples_are_interpolated_and_no_window_spans_a_gap():

@@ -14,6 +14,8 @@ from harda.data.sensors import IMU_CHANNELS
 from harda.inference import c
 from harda.inference.c.check import Program
 from harda.inference.c.source import sources
+from harda.model.events import EventDetector
+from harda.model.info import OperatingPoint
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-Wvla", "-Werror"]
 SANITISED = ["-O0", "-fsanitize=undefined", "-fno-sanitize-recover=all"]
@@ -78,6 +80,35 @@ def test_any_shape_and_stride_stays_within_its_arrays(shape, stride, tmp_path):
     program, samples = built(model, tmp_path, STRICT + SANITISED), np.hstack(list(windows)).T
     cut = sliding_window_view(samples, shape[1], axis=0)[:: model.spec_.usual_stride]
     np.testing.assert_allclose(program.run("stream", samples, 3), model.predict_proba(cut), atol=1e-5)
+
+
+def test_a_shrunk_model_keeps_its_operating_point_and_the_c_finds_its_falls(
+    fall_detector, stumbling, windows_of, tmp_path
+):
+    student = fall_detector.shrink(windows_of(stumbling(1))[0], steps=60)
+    assert student.info_.events == fall_detector.info_.events
+    recording = stumbling(2, 52)  # it ends during its third fall
+    found = built(student, tmp_path).run("events", recording.iloc[:, :3].to_numpy(), 4)
+    np.testing.assert_allclose((found[:, 1] + 1) / 16 - 1.25, student.events(recording)["start"])
+    np.testing.assert_allclose((found[:, 1] + 1) / 16 - 1.25, [10, 30, 50], atol=1)
+
+
+def test_the_c_gives_pythons_events_also_across_a_gap(tmp_path):
+    rng = np.random.default_rng(0)
+    samples = np.repeat(rng.normal(size=(600, 2)), 4, axis=0).astype(np.float32)
+    windows = sliding_window_view(samples, 8, axis=0)[::4]
+    labels = np.digitize(windows[:, 0].mean(axis=1), [-0.3, 0.3])
+    model = Adapter(backbone="tiny", recipe="paper", steps=30, stride=4, rate_hz=4).fit(windows, labels)
+    threshold = np.median(model.predict_proba(windows)[:, [0, 2]].max(axis=1)) + 1e-4
+    point = OperatingPoint(classes=("0", "2"), threshold=threshold, least_seconds=(2, 3), gap_seconds=(1, 2))
+    model.model_ = model.model_.with_info(events=point)
+    samples[801:830] = samples[1500:1531] = np.nan
+    predictions, detector = model.stream().push(samples), EventDetector(model.info_)
+    events = detector.push([each.start for each in predictions], [each.probabilities for each in predictions])
+    expected = sorted((e.label, 4 * e.start + 5, e.end - e.start, e.confidence) for e in events + detector.flush())
+    assert len(expected) > 20 and {row[0] for row in expected} == {0, 2}
+    found = built(model, tmp_path, STRICT + SANITISED).run("events", samples, 4)
+    np.testing.assert_allclose(sorted(found.tolist()), expected, atol=1e-4)
 
 
 def test_a_student_that_has_learned_a_new_class_from_labels_is_still_exported(small, samples, tmp_path):

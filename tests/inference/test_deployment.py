@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 from pathlib import Path
@@ -13,6 +14,7 @@ from harda import Adapter, HardaError
 from harda.data.sensors import IMU_CHANNELS
 from harda.frontends import FRONTENDS
 from harda.inference import export
+from harda.model.info import OperatingPoint
 from harda.networks import BACKBONES
 
 LENGTH, STRIDE, RATE = 64, 24, 100
@@ -72,11 +74,15 @@ def check_export(model, windows):
 
 
 def test_onnx_agrees_at_any_batch_size(model):
+    point = {"classes": ["high"], "threshold": 0.25, "least_seconds": [1.5], "gap_seconds": [2.0]}
+    model = copy.copy(model)
+    model.model_ = model.model_.with_info(events=OperatingPoint(**point))
     facts = check_export(model, WINDOWS)
     if model.settings_.recipe == "auto":
         assert Path("model.onnx").stat().st_size < 1e6
     assert (facts["classes"], facts["channels"]) == (["high", "low"], list(IMU_CHANNELS))
     assert (facts["window"], facts["stride"], facts["rate_hz"]) == (LENGTH, STRIDE, RATE)
+    assert facts["events"] == point
 
 
 @pytest.mark.parametrize("backbone", sorted(BACKBONES.keys() - {"dense", *(backbone for backbone, _ in KINDS)}))

@@ -34,11 +34,13 @@ class Program:
             (scratch / name).write_bytes(text.encode())
         self._call([compiler, "-std=c99", "-O2", *flags, "model.c", "check.c", "-o", "check", "-lm"])
 
-    def run(self, mode: Literal["windows", "stream", "smooth"], values: np.ndarray, classes: int) -> np.ndarray:
-        """From (windows, channels, time), or for a stream from (samples, channels), to (windows, classes)."""
+    def run(
+        self, mode: Literal["windows", "stream", "smooth", "events"], values: np.ndarray, columns: int
+    ) -> np.ndarray:
+        """From (windows, channels, time), or else (samples, channels), to (windows, classes) or (events, 4)."""
         values.astype(np.float32).tofile(self.scratch / "in")
         self._call([str(self.scratch.resolve() / "check"), mode, "in", "out"])
-        return np.fromfile(self.scratch / "out", np.float32).reshape(-1, classes)
+        return np.fromfile(self.scratch / "out", np.float32).reshape(-1, columns)
 
     def _call(self, command: list[str]) -> None:
         done = subprocess.run(command, cwd=self.scratch, capture_output=True, text=True, errors="replace", check=False)

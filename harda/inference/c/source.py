@@ -16,6 +16,7 @@ from harda.data.reading.resample import default_gap
 from harda.errors import HardaError
 from harda.model.decoding import smoother_of
 from harda.model.ensemble import Model
+from harda.model.events import EventDetector
 from harda.networks import tiny
 
 MARK = "/* Written by harda"
@@ -80,6 +81,7 @@ def _signal(model: Model) -> dict[str, Any]:
         "names": spec.channels or [""] * spec.shape[0],
         "units": spec.units or [""] * spec.shape[0],
         "smoother": smoother_of(model) if info.transitions else None,
+        "events": EventDetector(info) if info.events else None,
         "floor": info.constants.smoothing_floor,
         "ceiling": min(info.profile.ceiling, float(np.finfo(np.float32).max)),
         "most_lost": math.floor(default_gap(rate_hz) * rate_hz) - 1,
