@@ -39,7 +39,7 @@ def event_verdict(truth: Truth, adapted: np.ndarray, baseline: np.ndarray) -> di
         f"{before.false_alarms_per_hour[0]:.1f} to {after.false_alarms_per_hour[0]:.1f} an hour. "
         f"Event F1 went from {before.event_f1[0]:.3f} to {after.event_f1[0]:.3f}"
     )
-    if np.array_equal(*(each[["code", "first", "last"]] for each in (adapted, baseline))):
+    if all(np.array_equal(adapted[key], baseline[key]) for key in ("code", "first", "last")):
         return _said("same", "The model finds the same events as its baseline.", span, count)
     if span is None:
         return _said("cannot tell", f"{change}, but the test data has too few events for an interval.", span, count)
