@@ -85,13 +85,18 @@ def with_operating_point(
         sentence = "The source has too few events to hold any out. The threshold is 0.5, and its rate is not known."
         return model.with_info(events=OperatingPoint.plain(events)), _with_remarks(summary, [sentence])
     point = operating_point.choose(truth, probabilities, settings.false_alarms)
+    doubts = []
+    if not linked.any():  # recordings will be cut at a stride that says nothing of these lengths
+        point = OperatingPoint.plain(events).model_copy(update={"threshold": point.threshold})
+        doubts.append("The source's windows have no order in time, so each counts as one event or one false alarm.")
     scores = truth.scores(operating_point.answers(truth, probabilities, point))
     facts = point.model_dump(mode="json") | {
         "held_out": "people" if of_people else "stretches",
         "scores": scores,
         "curve": operating_point.curve(truth, probabilities, point),
     }
-    doubts = [] if settings.false_alarms is None else _doubts(settings.false_alarms, scores, of_people)
+    if settings.false_alarms is not None:
+        doubts += _doubts(settings.false_alarms, scores, of_people)
     return model.with_info(events=point), _with_remarks(summary | {"operating_point": facts}, doubts)
 
 

@@ -68,10 +68,9 @@ def event_scores(metrics: Mapping[str, Any], titles: Mapping[str, str]) -> Event
 def point_in_words(point: OperatingPoint | None) -> str:
     if point is None:
         return "Here an event is a run of windows with one label. With --events, harda chooses an operating point."
-    return (
-        f"The operating point: an event needs a probability of {point.threshold:.2f} "
-        f"for {_seconds(point.least_seconds)}, and gaps of up to {_seconds(point.gap_seconds)} are merged."
-    )
+    length = f" for {_seconds(point.least_seconds)}" if any(point.least_seconds) else ""
+    merging = f", and gaps of up to {_seconds(point.gap_seconds)} are merged" if any(point.gap_seconds) else ""
+    return f"The operating point: an event needs a probability of {point.threshold:.2f}{length}{merging}."
 
 
 def _seconds(by_class: Sequence[float]) -> str:

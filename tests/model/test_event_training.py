@@ -8,6 +8,7 @@ from harda import Adapter, HardaError, load
 from harda.configs.schema import Settings
 from harda.data.windows import WindowSpec
 from harda.model.event_training import event_classes, with_operating_point
+from harda.model.events import EventDetector
 
 SPEC = WindowSpec(shape=(3, 32), rate_hz=16, stride=8)
 
@@ -74,6 +75,12 @@ def test_with_one_person_who_has_events_it_is_chosen_on_stretches_that_share_no_
     seen, kind = folds(np.where((np.arange(400) % 20 < 3) & (np.arange(400) < 200), "fall", "Null"), people)
     assert kind == "stretches"
     assert min(np.abs(np.subtract.outer(*each)).min() for each in seen) == 4  # strides, or one window
+
+
+def test_a_model_of_separate_clips_needs_only_one_window_for_an_event(waves):
+    model = Adapter(events="fast", rate_hz=16, recipe="paper", backbone="tiny", steps=3).fit(*waves(30))
+    assert EventDetector(model.info_).least.tolist() == [1]
+    assert "no order in time" in model.training_["remarks"][-1]
 
 
 def test_events_are_named_as_the_source_spells_them():
