@@ -1,12 +1,13 @@
 """Stop each command that writes with SIGINT and SIGKILL, and check that its old output or its whole new one is left.
 
-python benchmarks/interruptions.py [MOMENTS] [COMMAND ...]
+python benchmarks/interruptions.py [COMMAND ...] [--moments 200] [--stride 1]
 
 Each signal comes at 200 random moments of the command's run, and also just before each change that it makes to a file,
 since few random moments fall among those. After every tenth of the first kind and each of the second, the command runs
 again, and must succeed and leave nothing else behind. The commands are forks of this process, on tiny simulated input.
 """
 
+import argparse
 import os
 import re
 import shutil
@@ -40,6 +41,7 @@ SHRUNK = tuple(f"shrink run{n} set/b --steps 2 --accept-loss --out tiny{n}" for 
 # {n} is 0 for the command that makes the old output, and 1 for the one that is stopped.
 COMMANDS = {
     "prepare": "prepare recordings set --rate 1{n} --out out/set.h5 --force",
+    "inspect": "inspect set --study out/{n}.toml",
     "train": "train --data set.h5 --source a --config {n}.toml --out out --force",
     "adapt": "adapt --data set.h5 --source a --target b --config {n}.toml --out out --force",
     "calibrate": "calibrate run{n} set/b --steps 1 --out out --force",
@@ -221,4 +223,8 @@ def check_all(names: list[str], moments: int, stride: int = 1) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not check_all(sys.argv[2:] or list(COMMANDS), int(sys.argv[1]) if sys.argv[1:] else 200))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(COMMANDS), help=", ".join(COMMANDS))
+    parser.add_argument("--moments", type=int, default=200, help="random moments for each signal")
+    parser.add_argument("--stride", type=int, default=1, help="try only every nth change to a file")
+    sys.exit(not check_all(**vars(parser.parse_args())))

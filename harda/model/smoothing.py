@@ -45,14 +45,17 @@ class Smoother:
 
     def step(self, belief: np.ndarray | None, probabilities: np.ndarray) -> np.ndarray:
         """The belief after one more window, from the past alone. It is None at the start, and after a gap."""
-        belief = (self.shares if belief is None else belief @ self.transitions) * self._evidence(probabilities)
+        return self._forward(belief, self._evidence(probabilities))
+
+    def _forward(self, belief: np.ndarray | None, evidence: np.ndarray) -> np.ndarray:
+        belief = (self.shares if belief is None else belief @ self.transitions) * evidence
         return belief / belief.sum()
 
     def smooth(self, probabilities: np.ndarray, follows: np.ndarray) -> np.ndarray:
         """Each window's probabilities given all the windows of its stretch, before it and after."""
         beliefs, evidence = np.empty(probabilities.shape), self._evidence(probabilities)
         for row in range(len(beliefs)):
-            beliefs[row] = self.step(beliefs[row - 1] if row and follows[row] else None, probabilities[row])
+            beliefs[row] = self._forward(beliefs[row - 1] if row and follows[row] else None, evidence[row])
         future = np.ones(len(self.shares))
         for row in range(len(beliefs) - 1, 0, -1):
             future = self.transitions @ (evidence[row] * future) if follows[row] else np.ones(len(future))
