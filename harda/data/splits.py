@@ -43,10 +43,10 @@ def split_clips(clips: Sequence[Recording]) -> Iterator[tuple[Recording, Split]]
 def split_in_blocks(recording: Recording, length: int, stride: int) -> Iterator[tuple[Recording, Split]]:
     """Cut a recording into train and test blocks, for windows of `length` samples. One too short for both trains.
 
-    Its samples draw where the test blocks lie. Otherwise a class that comes last in every session would never train.
+    Its length sets where the test blocks lie. Otherwise a class that comes last in every session would never train.
     """
     samples = len(recording.signal)
-    draw = samples + int(recording.signal[:, 0].argmax())  # the same in any unit or format
+    draw = round(2 * samples / length)  # the same for a copy, even a filtered one
     count = min(samples // (_FEWEST_WINDOWS_A_BLOCK * length), _MOST_BLOCKS)
     if count >= 3:
         edges, test = np.arange(count) * samples / count, np.roll(in_test_block(count), draw % count)

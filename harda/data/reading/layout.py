@@ -167,7 +167,7 @@ def _survey(file: File, options: ReadOptions, skipped: list[str], ask: Ask, dept
     folder = _Folder(file)
     for child in file.children():
         line = options.line_of(child.path)
-        if line.skip or any(child.path.match(pattern) for pattern in options.skip or ()):
+        if line.skip or options.skips(child.path):
             skipped.append(f"{child} (as you say)")
         elif child.stem.lower() in _NO_RECORDINGS and not line.layout:
             skipped.append(f"{child} (no sensor file)")

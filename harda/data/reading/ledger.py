@@ -148,6 +148,9 @@ class Ledger:
             yield f"no other domain has any class of {some(apart, 4)} (--pattern, --rename)."
         if classes and (bare := [name for name in domains if name not in classes]):
             yield f"no labels were found in {some(bare, 4)}, which can only be a target (--labels, --pattern)."
+        bare_keys = Counter(re.sub(r"[\W_]|s$", "", key) for key in uses)
+        if alike := [key for key in uses if bare_keys[re.sub(r"[\W_]|s$", "", key)] > 1]:
+            yield f"{some(sorted(alike), 6)} are different classes, though spelled almost alike (--rename)."
         if len(uses) == 1:
             yield f"{labelled['name'].iloc[0]} is the only class, and a source needs two (--labels, --pattern)."
 

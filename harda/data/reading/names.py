@@ -48,7 +48,7 @@ class Word:
     kind: Kind = field(compare=False)
     text: str = field(compare=False)
     mark: str = field(compare=False)  # what parts it from the word before
-    count: str = field(default="", compare=False)  # the digits that ended it, if other words follow
+    count: str = field(default="", compare=False)  # the digits that ended it
 
 
 Name = tuple[Word, ...]
@@ -72,7 +72,7 @@ def cut(name: str, known: frozenset[str] = frozenset()) -> Name:
             kind = "activity" if class_key(text) in known else kind_of(text.casefold())
             found.append(Word(re.sub(r"[\W_]", "", class_key(text)), kind, text, name[last_end:start], count))
         last_end = end
-    return (*found[:-1], *(replace(word, count="") for word in found[-1:]))
+    return tuple(found)
 
 
 def _spans(name: str) -> Iterator[tuple[int, int]]:
@@ -89,6 +89,11 @@ def kind_of(word: str) -> Kind:
 def spelled(name: Name) -> str:
     """Its words as they were written, with the marks between them."""
     return "".join((word.mark if place else "") + word.text for place, word in enumerate(name))
+
+
+def counted(word: Word) -> Word:
+    """For where its count is part of it, as in male1 or turn180."""
+    return replace(word, key=word.key + word.count, text=word.text + word.count, count="")
 
 
 def count_of(name: Name, *kinds: Kind) -> int:

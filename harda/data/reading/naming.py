@@ -7,7 +7,7 @@ as in brush_teeth and comb_hair, are one name.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from harda.data.reading.names import Kind, Name, Word, count_of, spelled
@@ -149,20 +149,11 @@ def class_level(levels: Sequence[Level], needs_activities: bool) -> Level | None
     return ranked[0] if ranked else None
 
 
-def _counted(word: Word) -> Word:
-    """male1 and male2 are two people."""
-    return replace(word, key=word.key + word.count, text=word.text + word.count)
-
-
 def people(names: Sequence[Name], classes: Sequence[Name]) -> list[str | None]:
     """Whose each recording is, from all the words of its path and those of its class; or None.
 
-    That is its word such as s01; or else its first word of no known meaning, if those recur between classes.
+    That is its word such as s01, or else its first word of no known meaning, if those recur between classes.
     """
-    names = [
-        tuple(_counted(word) if word not in own else word for word in name)
-        for name, own in zip(names, classes, strict=True)
-    ]
     for kinds in (("person",), ("other", "code")):
         fit = [
             [word for word in name if word.kind in kinds and word not in own]
@@ -174,8 +165,9 @@ def people(names: Sequence[Name], classes: Sequence[Name]) -> list[str | None]:
         seen = defaultdict(set)
         for word, own in zip(found, classes, strict=True):
             seen[word].add(own)
+        is_alone = kinds == ("person",) and len(set(classes)) == 1
         spellings = {word: word.text for word in reversed(found) if word}
-        sound = [word for word in found if word and (kinds == ("person",) or seen[word] == {()} or len(seen[word]) > 1)]
+        sound = [word for word in found if word and (seen[word] == {()} or len(seen[word]) > 1 or is_alone)]
         if len(spellings) > 1 and len(sound) > 0.7 * len(names):
             return [spellings[word] if word else None for word in found]
     return [None] * len(names)

@@ -167,6 +167,13 @@ class ReadOptions(TableOptions):
     as_in: Literal["0.2", "latest"] = "latest"  # read devices' files as that harda did, for the models that it made
     phase: bool = False  # of a WiFi capture: also give each subcarrier's cleaned phase
 
+    @field_validator("skip")
+    @classmethod
+    def _no_empty_pattern(cls, skip: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if not all(Path(pattern).parts for pattern in skip or ()):
+            raise ValueError("name a file or a folder, such as old or *_copy.csv")
+        return skip
+
     @model_validator(mode="before")
     @classmethod
     def _over_the_study(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -179,6 +186,9 @@ class ReadOptions(TableOptions):
         """What the study says of a file."""
         name = self.study.name_of(file) if self.study else None
         return self.study.files[name] if self.study and name else Line()
+
+    def skips(self, file: Path) -> bool:
+        return any(file.match(pattern) for pattern in self.skip or ())
 
     def layout_of(self, file: Path) -> Layout | None:
         name = self.line_of(file).layout

@@ -83,6 +83,7 @@ class SensorFile:
         self.channels = [channel.name for channel in self.claims.channels]
         # What its reading has settled so far, by a layout's key and the stream or sensor: the value, and its ground.
         self.decided: dict[tuple[str, str], tuple[str | float, str]] = {}
+        self.gravity_unit: str | None = None  # that the signal suggests, where none is stated
         for channel in self.claims.channels:
             if channel.sensor:
                 self._decide_unit(channel.sensor, channel.unit, self.claims.profile.units.get(channel.sensor.kind, ""))
@@ -300,6 +301,8 @@ class SensorFile:
             if self.layout.units.get(kind) and plain_unit(self.layout.units[kind]) != (in_header or expected):
                 claim = UnitClaim(user=claim.user or plain_unit(self.layout.units[kind]))  # the user's correction
             unit = settle_unit(stream, sensor, names, claim)
+            if not unit and known is UNITS["acc"] and len(names) == 3:
+                self.gravity_unit = self.gravity_unit or gravity_unit([stream.values[name] for name in names])
             if not told:
                 self._decide_unit(sensor, unit, "")
             if expected and not in_header and known is UNITS["acc"]:

@@ -1,11 +1,11 @@
 """Sorting a folder's recordings into domains and classes, where neither the user nor the files say which."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from harda.data.reading.names import Name, Word, count_of, cut, series, spelled
+from harda.data.reading.names import Name, Word, count_of, counted, cut, series, spelled
 from harda.data.reading.naming import Level, class_level, is_activity, may_be_class, people, weigh
 from harda.data.reading.options import some
 from harda.data.recording import class_key
@@ -29,9 +29,9 @@ class Item:
 
     @property
     def stem(self) -> str:
-        """Its name up to the first dot that follows a word, since an identifier may come after that."""
+        """Its name without the suffix, and without an identifier after a dot, as in walk.8f3a.upload.json."""
         stem = re.sub(r"\.[a-z]\w{1,6}(\.gz)?$", "", self.name, flags=re.IGNORECASE)
-        return re.sub(r"(?s)^(.*?[^\W\d_]{3}[^.]*)\..*", r"\1", stem)
+        return re.sub(r"(?<=[^\W_]{2})\.(?=[a-z\d]*\d[a-z])[a-z\d]{4,}(\..*)?$|\.\w+\.ingestion.*", "", stem)
 
 
 def is_read_beside_folders(loose: Item, nested: Sequence[Item]) -> bool:
@@ -91,13 +91,18 @@ def find_domains(items: Sequence[Item], own_name: str, mode: str, notes: list[st
     elif all(each.key == "person" for each in open_items):
         domains, how = [""] * len(open_items), "are guessed to be the people in a column"
     else:
-        paths = [tuple(word for name in (*each.folders, each.stem) for word in cut(name, known)) for each in open_items]
-        found = people(paths, [cut(each.label or "") for each in open_items])
+        found = people([_words_of(each, known) for each in open_items], [cut(each.label or "") for each in open_items])
         domains = [person or own_name for person in found]
         how = "are guessed from the names" if any(found) else f"are not told apart, so all is one, {own_name}"
     for each, domain in zip(open_items, domains, strict=True):
         each.domain = domain
     notes.append(f"The domains {how} (--pattern, --domain-column).")
+
+
+def _words_of(item: Item, known: frozenset[str]) -> Name:
+    """Those of its whole path. A count within a name tells people apart, and one at its end takes."""
+    label, names = cut(item.label or ""), [cut(name, known) for name in (*item.folders, item.stem)]
+    return tuple(word if word in label or word is name[-1] else counted(word) for name in names for word in name)
 
 
 def _take_whole(items: Sequence[Item], mode: str) -> None:
@@ -125,45 +130,51 @@ def find_labels(
     known = {name: classes.union(*(each.in_column | each.in_file for each in own)) for name, own in domains.items()}
     levels = {name: _levels(own, name, known[name]) for name, own in domains.items()}
     weigh(list(levels.values()))
-    left_out, passed_over, nameless, is_named = set[Word](), [], [], False
+    guessed: dict[Item, Name] = {}
+    left_out = set[Word]()
     for domain, items in domains.items():
         if all(each.label is not None for each in items):
             continue
         in_columns = frozenset().union(*(each.in_column for each in items))
         has_labels = len(in_columns) > 1 or all(each.in_file for each in items)
         level = class_level(levels[domain], needs_activities=has_labels)
-        names: list[Name] = _class_names(level, levels[domain]) if level else [()] * len(items)
-        has_people = any(
-            count_of(name, "person") for each in levels[domain] for name in (*each.names, (*each.left_out,))
-        )
-        if level and is_flat and not (has_labels or has_people or level.question or any(map(is_activity, names))):
-            level.question = f"the names ({some(sorted({spelled(name) for name in level.classes}), 4)}), or none"
-        if level and level.question and not has_labels:
+        if level and not has_labels and (question := level.question or (is_flat and _doubt(level, levels[domain]))):
             example = next(each for each, name in zip(items, level.names, strict=True) if name)
-            ask(f"Which is the class in names such as {_shown(example)}: {level.question}? {_remedy(example, level)}")
+            ask(f"Which is the class in names such as {_shown(example)}: {question}? {_remedy(example, level)}")
             continue
-        for each, name in zip(items, _supported(items, names, known[domain]), strict=True):
+        names: list[Name] = _class_names(level, levels[domain]) if level else [()] * len(items)
+        for each, name, sound in zip(items, names, _supported(items, names, known[domain]), strict=True):
             if each.label is None:
-                each.label = _whole_if_known(each, spelled(name), known[domain])
-                is_named |= bool(each.label)
-        if any(each.label for each in items):
-            nameless += [_shown(each) for each in items if not (each.label or each.in_column or each.in_file)]
+                each.label, guessed[each] = _whole_if_known(each, spelled(sound), known[domain]), name
         left_out |= level.left_out if level else set()
-        for each, name in zip(items, names, strict=True):
-            if (
-                not each.label
-                and is_activity(name)
-                and not any(word.key in own for own in known[domain] for word in name)
-            ):
-                passed_over.append(spelled(name))
-    if is_named:
+    if any(each.label for each in guessed):
         others = sorted({word.text for word in left_out if word.kind != "plain"})
         notes.append(f"Labels are guessed from the names{f', less {some(others, 6)}' if others else ''} (--pattern).")
-    if nameless:
-        notes.append(f"Warning: the names of {some(nameless, 3)} give no class, so they are unlabelled (--pattern).")
-    if passed_over:
-        shown = some(list(dict.fromkeys(passed_over)), 4)
-        notes.append(f"Warning: names such as {shown} give way to other labels in or beside their files (--labels).")
+    notes += _warnings(guessed, frozenset().union(*known.values()))
+
+
+def _doubt(level: Level, levels: Sequence[Level]) -> str:
+    """For a flat folder's names that show neither an activity nor a person."""
+    has_people = any(word.kind == "person" for each in levels for word in each.words | each.left_out)
+    if has_people or any(map(is_activity, level.classes)):
+        return ""
+    return f"the names ({some(sorted(map(spelled, level.classes)), 4)}), or none"
+
+
+def _warnings(names: dict[Item, Name], known: frozenset[str]) -> Iterator[str]:
+    named = {each.folders[: each.depth] for each in names if each.label}
+    bare = (each for each in names if not (each.label or each.in_column or each.in_file))
+    if odd := [_shown(each) for each in bare if each.folders[: each.depth] in named]:
+        yield f"Warning: the names of {some(odd, 3)} give no class, so they are unlabelled (--pattern)."
+    unused = {name for each, name in names.items() if not each.label and is_activity(name)}
+    if unused := {name for name in unused if not any(word.key in own for own in known for word in name)}:
+        shown = some(sorted(map(spelled, unused)), 4)
+        yield f"Warning: names such as {shown} give way to other labels in or beside their files (--labels)."
+    by_activity = defaultdict(set)
+    for name in (name for each, name in names.items() if each.label and is_activity(name)):
+        by_activity[tuple(word for word in name if word.kind in ("activity", "manner"))].add(name)
+    if split := sorted(spelled(name) for alike in by_activity.values() if len(alike) > 1 for name in alike):
+        yield f"Warning: {some(split, 6)} are different classes, though they share an activity (--pattern, --rename)."
 
 
 def _levels(items: Sequence[Item], domain: str, known: frozenset[str]) -> list[Level]:
@@ -175,6 +186,10 @@ def _levels(items: Sequence[Item], domain: str, known: frozenset[str]) -> list[L
         names = [tuple(word for word in cut(text, known) if word not in own) for text in texts]
         if place < depth and len(set(names)) == 1 and count_of(names[0], "other", "code") == len(names[0]) == 1:
             names = [(Word(class_key(text), "other", text, ""),) for text in texts]  # drill1 and drill2
+        # A take's number is small or its own. One that is large and recurs is part of the class, as in turn180.
+        uses = Counter(counted(word) for name in names for word in name if 20 <= int(word.count or 0) < 1000)
+        recurring = {word for word, count in uses.items() if count > 1 and len(uses) < 10}
+        names = [tuple(counted(word) if counted(word) in recurring else word for word in name) for name in names]
         levels.append(Level(names, is_folder=place < depth))
     return levels
 

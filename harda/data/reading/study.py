@@ -90,6 +90,10 @@ def settle(path: Path, own: FolderOptions, options: ReadOptions) -> Study:
     _find(study, has_domains=bool(options.domain_column or "domain" in fields))
     for each in study.found:
         each.domain = None if "domain" in fields else each.entry.told("domain", options)
+        if each.folders[:1] == (each.domain,) and (own.labels == "folder" or "label" in fields):
+            each.domain = None  # the option may say that this folder is the class
+        if (options.domain_column or "").lower() == "none":
+            each.domain = _own_name(path)
         each.label = each.entry.label
         if own.labels != "auto" or "label" in fields:
             each.label = "" if own.labels not in ("folder", "file") else None
@@ -210,7 +214,8 @@ def _compare_with_study_file(study: Study) -> None:
     if new := [str(place) for place in places if not given.name_of(place)]:
         study.notes.append(f"Warning: {given.path} has no line for {some(new, 3)}, whose names are weighed anew.")
     listed = set(map(given.name_of, places))
-    if absent := [name for name, line in given.files.items() if name not in listed and not line.skip]:
+    wanted = [name for name, line in given.files.items() if name not in listed and not line.skip]
+    if absent := [name for name in wanted if not any(map(study.options.skips, (Path(name), *Path(name).parents)))]:
         study.notes.append(f"Warning: {given.path} lists {some(absent, 3)}, of which nothing was read.")
 
 

@@ -38,6 +38,7 @@ _EXAMPLES: dict[str, Any] = {
     "skip": ["*_old.csv"],
     "rename": {"0": "sit", "1": "walk"},
     "window": "1s",
+    "max_gap": 0.5,
     "input_rate": 50,
     "time_column": "none",
     "time_unit": "ms",
@@ -89,8 +90,10 @@ def _text(study: Study, given: dict[str, Any], path: Path) -> str:
     about = {file: question for question in study.questions.values() for file in question.files}
     tables = {file.table.place: file for each in study.found for file in each.tables}
     layouts: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+    seeming = {place: file.gravity_unit for place, file in tables.items() if file.gravity_unit}
     for place in tables | about:
-        layouts[tuple(_layout(tables.get(place), about.get(place), study.options))].append(place)
+        hint = [f"# Gravity suggests {seeming[place]}."] if place in seeming and len(set(seeming.values())) > 1 else []
+        layouts[*hint, *_layout(tables.get(place), about.get(place), study.options)].append(place)
     numbers = {place: str(number) for number, places in enumerate(layouts.values(), 1) for place in places}
 
     lines = [_TOP]
@@ -150,7 +153,10 @@ def _lines(found: Found, study: Study, root: Path, layouts: dict[Path, str], is_
     """What an option settles, or what an answer may still change, is only a comment."""
     entry, pattern = found.entry, study.own.pattern or ""
     facts = {"domain": found.domain or None, "label": found.label}
-    by_option = {"domain": "{domain}" in pattern, "label": "{label}" in pattern or study.own.labels != "auto"}
+    by_option = {
+        "domain": "{domain}" in pattern or study.options.domain_column,
+        "label": "{label}" in pattern or study.own.labels != "auto",
+    }
     stated = {key: value for key, value in facts.items() if is_settled and not by_option[key]}
     shown, facts = ", ".join(f"{key} {value!r}" for key, value in facts.items() if value and key not in stated), stated
     if entry.label_file and label_path(entry.label_file).is_file() and label_path(entry.label_file) != entry.path:

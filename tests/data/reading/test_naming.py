@@ -38,6 +38,9 @@ def crossed(form, first, second):
         ("p1/drill1/1.csv p1/drill2/1.csv", "p1:drill1 p1:drill2"),
         (crossed("{}/{}.csv", "flick swirl", "s1 s2"), "s1:flick s2:flick s1:swirl s2:swirl"),
         ("p1/come1.csv p1/go1.csv p1/go2.csv", "p1:come p1:go p1:go"),
+        (crossed("Al/Al.{}.{}.csv", "FP Face", "Jumping Walking"), "Al:Jumping Al:Walking Al:Jumping Al:Walking"),
+        (crossed("p1/{}_{}.csv", "turn turn180", "1 2"), "p1:turn p1:turn p1:turn180 p1:turn180"),
+        ("walk/user_1.csv walk/user_2.csv sit/user_3.csv", "set:walk set:walk set:sit"),
         ("p1/t1.csv p1/t2.csv", "p1: p1:"),
         (crossed("{}/{}.csv", "walk flick", "1 2"), "set:walk set:walk set:flick set:flick"),
         (crossed("{0}/{1}_{0}_3.csv", "walk run", "anna ben"), "anna:walk ben:walk anna:run ben:run"),
@@ -49,6 +52,12 @@ def crossed(form, first, second):
 )
 def test_fields_are_weighed_against_each_other(paths, expected):
     assert sorted_out(paths.split()) == (expected.split(), [])
+
+
+def test_classes_that_differ_only_by_unknown_words_are_pointed_out():
+    notes = []
+    find_domains([Item(("p1",), name) for name in ("jump_ben", "jump_cy", "walk")], "set", "auto", notes, pytest.fail)
+    assert any("jump_ben, jump_cy are different classes" in note for note in notes)
 
 
 @pytest.mark.parametrize(

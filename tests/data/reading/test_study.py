@@ -107,6 +107,16 @@ def test_all_open_questions_are_asked_at_once_and_can_be_answered(write):
     assert classes(prepared(study="study-2.toml")) == {"anna": {"flick", "swirl"}, "ben": {"flick", "swirl"}}
 
 
+@pytest.mark.parametrize("answer", ['labels = "folder"', 'pattern = "{label}/*"'])
+def test_one_line_turns_the_subfolders_into_classes(write, harda, answer):
+    for name in ("flick/1", "flick/2", "swirl/1"):
+        write(f"{name}.csv")
+    assert "no labels were found" in harda("inspect set --study study.toml").out
+    edit("[options]\n", f"[options]\n{answer}\n")
+    assert classes(prepared(study="study.toml")) == {"set": {"flick", "swirl"}}
+    assert classes(prepared(domain_column="none")) == {"set": {"flick", "swirl"}}
+
+
 def test_another_folder_gets_the_layouts_but_not_the_labels(write, harda):
     write("monday.csv", "a,b,c", "{own}")
     harda("inspect set --study study.toml --input-rate 50 --labels file")
@@ -183,7 +193,8 @@ def test_a_class_on_one_side_of_the_split_is_named(write):
 
 def test_a_class_that_ends_every_session_both_trains_and_tests(write):
     for take in range(12):
-        write(f"anna/{take}.csv", f"{ACC},label", "{s},{own},{code}", code=np.repeat([1, 2], [350, 150]))
+        code = np.repeat([1, 2], [350 + 50 * (take % 4), 150])
+        write(f"anna/{take}.csv", f"{ACC},label", "{s},{own},{code}", seconds=len(code) / 50, code=code)
     assert (prepared().counts().loc[["1", "2"]] > 0).all(axis=None)
 
 

@@ -216,3 +216,9 @@ def test_intervals_hold_their_start_but_not_their_end_and_other_time_is_unlabell
     )
     with pytest.raises(HardaError, match="--label-offset"):
         read_recording("walk", label_offset=1000)
+
+
+@pytest.mark.parametrize("header", ["time,x (g),y (g),z (g),,,,", ""])
+def test_a_spreadsheets_empty_columns_cost_no_rows(wearer, header):
+    recording = read_recording(wearer.write("a.csv", header, "{s},{g},,,,"), units="acc=g")
+    wearer.check(recording, acc="acc")

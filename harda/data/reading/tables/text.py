@@ -26,6 +26,7 @@ _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ":
 _KEY = r"\"?([A-Za-z_][\w.]*)\"? ?[:=] ?(?=[-+]?\.?\d)"
 # What loggers write around their cells, and its replacement. Each is removed only where most lines have it.
 _WRAPPINGS = {
+    r"[,;\t]{2,}$": "",  # a spreadsheet's empty columns
     r"[ \t]*;[ \t]*$": "",
     r"^\{|\}$|\[(?=-?\d)|(?<=\d)\]": "",  # [0.1, 0.2]
     r"\((-?[\d.]+(?:, ?-?[\d.]+){2,})\)": r"\1",  # (0.1, 0.2, 0.3), but not an accountant's (0.1)
