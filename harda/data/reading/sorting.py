@@ -111,7 +111,10 @@ def _take_whole(items: Sequence[Item], mode: str) -> None:
     short = list(map(series, folders))
     is_series = len(set(filter(None, short))) > 1 or all(is_activity(cut(name)) for name in short)
     for each, folder, name in zip(items, folders, short, strict=True):
-        each.label = series(each.name or each.folders[-1]) if mode == "file" else name if is_series else folder
+        if mode == "file":
+            each.label = series(each.name or each.folders[-1]) or spelled(cut(each.stem))
+        else:
+            each.label = name if is_series else folder
 
 
 def find_labels(

@@ -80,6 +80,7 @@ def make_claims(table: Table, options: ReadOptions, given: dict[str, str]) -> Cl
     columns = columns_of(table, head, profile)
     numbers = {asked_column(table, name, "its role in the study file"): role.strip() for name, role in given.items()}
     plain = {n: role.lower() if role.lower() in ROLES else role or "-" for n, role in numbers.items() if n is not None}
+    plain |= {number: "-" for number, name in enumerate(options.columns or ()) if name == "-"}
     roles = find_roles(table, columns, profile, options, plain)
 
     if key := roles.keys.get("sensor"):
