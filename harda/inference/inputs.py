@@ -13,7 +13,7 @@ from harda.data.diagnosis import gravity_unit, motion_level, sample_of
 from harda.data.phase import cleaning_of, without_phases
 from harda.data.reading import ReadOptions
 from harda.data.reading.layout import Entry, find_recordings
-from harda.data.reading.reader import one_recording, read_entry
+from harda.data.reading.reader import one_recording, read_entry, read_every
 from harda.data.recording import Recording
 from harda.data.sensors import UNITS, plain_unit, split_channel, triads, unit_by_size
 from harda.data.windows import Windows, WindowSpec, window_starts
@@ -30,7 +30,10 @@ def read_for_model(
     entries, settings = find_for_model(source, info, options, warnings)
     for entry in entries:
         entry.label_file = None
-        yield read_as_model(entry, settings, info, warnings)
+        if isinstance(source, pd.DataFrame) or not File(Path(source)).is_folder:
+            yield read_as_model(entry, settings, info, warnings)
+        else:  # in a folder, a table of several people is a recording for each
+            yield from (_for_model(each, info, warnings) for *_, each in read_every(entry, settings))
 
 
 def find_for_model(
@@ -66,8 +69,11 @@ def options_for_model(info: ModelInfo, options: dict[str, Any]) -> ReadOptions:
 
 
 def read_as_model(entry: Entry, settings: ReadOptions, info: ModelInfo, warnings: list[Message]) -> Recording:
+    return _for_model(read_entry(entry, settings), info, warnings)
+
+
+def _for_model(recording: Recording, info: ModelInfo, warnings: list[Message]) -> Recording:
     spec = info.spec
-    recording = read_entry(entry, settings)
     if recording.channels and len(recording.channels) != spec.shape[0]:
         raise HardaError(
             f"{recording.name} has {len(recording.channels)} channels ({', '.join(recording.channels[:12])}) and "

@@ -10,6 +10,7 @@ from pathlib import Path
 from harda.data.reading.captures import is_capture
 from harda.data.reading.checks.labels import rows_naming
 from harda.data.reading.claims.column import respelled
+from harda.data.reading.entry import Entry, Part, as_in_study, label_path
 from harda.data.reading.intervals import (
     LABEL_WORDS,
     Intervals,
@@ -18,7 +19,7 @@ from harda.data.reading.intervals import (
     label_options,
     read_intervals,
 )
-from harda.data.reading.options import ReadOptions, some
+from harda.data.reading.options import ReadOptions
 from harda.data.reading.sensor_file import SensorFile, has_main_sensor
 from harda.data.reading.shapes import one_layout_a_shape
 from harda.data.reading.tables import SUFFIXES, File, NoTable, Table, Unread, kind_of, open_tables
@@ -33,32 +34,7 @@ _PARTS = re.compile(r"\b(uncalibrated|calibrated|raw|inertial|imu|high g|orienta
 _AXES_IN_TEXT = re.compile(r"(acc|gyr)[a-z]*[\W_]*x|\b[ag]?x\b\W.{0,40}\b[ag]?y\b", re.IGNORECASE)
 _FEWEST_ROWS = 20  # of a recording with no clock; fewer are a table of facts
 
-Part = SensorFile | Path  # a path is a WiFi capture
 Ask = Callable[[HardaError, Path], None]  # takes a fault, and the file that has it
-
-
-@dataclass
-class Entry:
-    """One recording's files."""
-
-    path: Path
-    files: list[Part]
-    label_file: Path | File | Table | None = None
-    name: str = ""  # without the sensor's, where that differs from the path's
-    notes: list[str] = field(default_factory=list)
-    label: str | None = None  # of all of it, from its name or the study, unless its own labels tell its samples apart
-
-    @property
-    def places(self) -> list[Path]:
-        """Of its files, as a study lists them."""
-        return [file.table.place if isinstance(file, SensorFile) else file for file in self.files]
-
-    def told(self, key: str, options: ReadOptions) -> str | None:
-        """Its domain, label or label file, where the study gives one on the line of any of its files."""
-        values = {getattr(options.line_of(place), key) for place in self.places} - {None}
-        if len(values) > 1:
-            raise HardaError(f"The study gives the files of {self.path} more than one {key}: {some(sorted(values))}.")
-        return values.pop() if values else None
 
 
 def _raise(error: HardaError, file: Path) -> None:
@@ -83,10 +59,15 @@ def find_recordings(
     """Every recording in and under a folder or a zip. What is none is named in `skipped`.
 
     Beside motion sensors, any other table is a side file: it is skipped, and a fault in it stops nothing.
-    Nor does a label file that fits no recording, or is a recording's second, unless the caller `needs_labels`.
+    Nor does a fault in a label file, or one that fits no recording, unless the caller `needs_labels`.
     Other faults are raised, unless the caller collects them with `ask`.
     """
-    top = _survey(folder if isinstance(folder, File) else File(folder), options, skipped, ask, depth=0)
+
+    def on_fault(error: HardaError, file: Path) -> None:
+        if needs_labels or not LABEL_WORDS & set(words(file.stem)[-1:]):
+            ask(error, file)
+
+    top = _survey(folder if isinstance(folder, File) else File(folder), options, skipped, on_fault, depth=0)
     agreed = one_layout_a_shape([part for each in top.everywhere() for part in _tables(each.parts)], options)
     for each in top.everywhere():
         each.parts = [agreed[part] if isinstance(part, SensorFile) else part for part in each.parts]
@@ -99,7 +80,7 @@ def find_recordings(
         side = [part for part in each.parts if _is_side_file(part, has_motion, options)]
         skipped += [f"{part.table} ({_why_aside(part)})" for part in _tables(side)]
         each.parts = [part for part in each.parts if part not in side]
-    return _as_in_study(_entries(top, options, skipped, ask if needs_labels else lambda *_: None), options)
+    return as_in_study(_entries(top, options, skipped, ask if needs_labels else lambda *_: None), options)
 
 
 def entries_of_file(file: File, options: ReadOptions) -> list[Entry]:
@@ -108,42 +89,13 @@ def entries_of_file(file: File, options: ReadOptions) -> list[Entry]:
         return [Entry(file.path, [file.path])]
     tables = open_tables(file, options.over(options.layout_of(file.path)))
     if len(tables) == 1:
-        return _as_in_study([Entry(file.path, [SensorFile(tables[0], options)])], options)
+        return as_in_study([Entry(file.path, [SensorFile(tables[0], options)])], options)
     sheets = _Folder(file)
     for table in tables:
         _add_table(sheets, table, options)
     if moving := list(filter(_has_motion, sheets.parts)):
         sheets.parts = moving
-    return _as_in_study(_entries(sheets, options, [], _raise), options)
-
-
-def _as_in_study(entries: list[Entry], options: ReadOptions) -> list[Entry]:
-    """With the files that the study puts together as one recording, and with the labels that it gives."""
-    if not options.study:
-        return entries
-    groups: dict[object, list[tuple[Entry, Part]]] = defaultdict(list)
-    for entry in entries:
-        for part, place in zip(entry.files, entry.places, strict=True):
-            groups[options.line_of(place).recording or id(entry)].append((entry, part))
-    settled = []
-    for name, members in groups.items():
-        entry, parts = members[0][0], [part for _, part in members]
-        if parts != entry.files:
-            path = _folder_in_study(entry, options) / name if isinstance(name, str) else entry.path
-            entry = Entry(path, parts, entry.label_file)
-        entry.label = entry.told("label", options)
-        if (label_file := entry.told("label_file", options)) is not None:
-            entry.label_file = _folder_in_study(entry, options) / label_file if label_file else None
-        settled.append(entry)
-    return settled
-
-
-def _folder_in_study(entry: Entry, options: ReadOptions) -> Path:
-    """The one from which the study's paths count."""
-    assert options.study
-    place, name = next((place, name) for place in entry.places if (name := options.study.name_of(place)))
-    depth = len(Path(name).parts)
-    return (place if depth <= len(place.parents) else place.absolute()).parents[depth - 1]
+    return as_in_study(_entries(sheets, options, [], _raise), options)
 
 
 def _tables(parts: list[Part]) -> list[SensorFile]:
@@ -206,7 +158,7 @@ def _add_file(folder: _Folder, file: File, options: ReadOptions, skipped: list[s
             own = (label_options(options) if is_named else options).over(options.layout_of(file.path))
             for table in open_tables(file, own):
                 _add_table(folder, table, options)
-                if is_named_labels and table not in folder.label_files and not _has_motion(folder.parts[-1]):
+                if is_named_labels and table not in folder.label_files and not any(map(_has_motion, folder.parts[-1:])):
                     raise HardaError(
                         f"{file} is named as a label file, but lacks the columns start, end and label. Add them."
                     )
@@ -274,12 +226,6 @@ def _entries(folder: _Folder, options: ReadOptions, skipped: list[str], ask: Ask
         except HardaError as error:
             ask(error, path)
     return sorted(entries, key=lambda entry: natural_order(f"{entry.path} {entry.name}"))
-
-
-def label_path(label_file: Path | File | Table) -> Path:
-    file = label_file.file if isinstance(label_file, Table) else label_file
-    assert file
-    return file.path if isinstance(file, File) else file
 
 
 def _is_prediction(file: File | Table) -> bool:

@@ -86,6 +86,12 @@ def kind_of(word: str) -> Kind:
     return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, word)), "other")
 
 
+def is_everyday(word: Word) -> bool:
+    """Whether it is an activity by more than its ending, which living_room and Xiaoming have too."""
+    stems = (word.key[:-3], word.key[:-4], word.key[:-3] + "e", word.key[:-4] + "ie")
+    return word.kind == "activity" and (not word.key.endswith("ing") or "activity" in map(kind_of, stems))
+
+
 def spelled(name: Name) -> str:
     """Its words as they were written, with the marks between them."""
     return "".join((word.mark if place else "") + word.text for place, word in enumerate(name))

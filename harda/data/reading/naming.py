@@ -8,9 +8,9 @@ as in brush_teeth and comb_hair, are one name.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import chain, takewhile
 
-from harda.data.reading.names import Kind, Name, Word, count_of, spelled
+from harda.data.reading.names import Kind, Name, Word, count_of, is_everyday, spelled
 from harda.data.reading.options import some
 
 _OF_A_CLASS: tuple[Kind, ...] = ("activity", "manner")
@@ -45,6 +45,12 @@ def may_be_class(name: Name) -> bool:
 
 def is_activity(name: Name) -> bool:
     return count_of(name, "activity") > 0
+
+
+def are_activities(names: set[Name]) -> bool:
+    """Whether a third of them are, and not by the chance of one word's ending."""
+    active = list(filter(is_activity, names))
+    return 3 * len(active) >= len(names) and (len(active) > 1 or any(is_everyday(w) for name in active for w in name))
 
 
 def _share(names: Iterable[Name], test: Callable[[Name], object]) -> float:
@@ -113,27 +119,36 @@ def _leave_out_a_field(level: Level, elsewhere: set[Word]) -> bool:
         is_plain = len(split) > len(names) / 2 and _share(others, may_be_class) < 0.2
         if len(others) < 2 or not (crossed > 0.5 or is_plain) or _share(kept_names, may_be_class) < 0.5:
             continue
-        if max(_share(others, is_activity), _share(others, _only("manner"))) >= 0.5:
+        if (_share(others, is_activity) >= 0.5 and are_activities(others)) or _share(others, _only("manner")) >= 0.5:
             continue
         if _share(kept_names, _only("manner")) > 0.5 and not is_plain and _share(others, _only(*_NO_CLASS)) < 0.5:
             continue  # as in tilt_left and roll_left
         recur = [_share(side, elsewhere.issuperset) >= 0.5 for side in (kept_names, others)]
         is_code = [_share(side, _only(*_NO_CLASS)) > 0.5 for side in (kept_names, others)]
-        has_activities = _share(kept_names, is_activity) > _share(others, is_activity)
-        if has_activities or is_plain or is_code == [False, True] or (recur == [True, False] and not is_code[0]):
+        has_activities = any(map(is_everyday, chain(*kept_names))) or are_activities(kept_names)
+        if (
+            (has_activities and _share(kept_names, is_activity) > _share(others, is_activity))
+            or is_plain
+            or is_code == [False, True]
+            or (recur == [True, False] and not is_code[0])
+        ):
             options.append((crossed, -sum(len(other) for _, other in split.values()), split))
-        elif not recur[1] and not is_code[0] and not any(map(is_activity, others)):
+        elif not recur[1] and not is_code[0] and not any(map(is_everyday, chain(*others))):
             both = (some(sorted({spelled(name) for name in side}), 4) for side in (kept_names, others))
             level.question = level.question or "({}), ({}) or both".format(*both)
     if not options:
         return False
     split = max(options, key=lambda option: option[:2])[2]
     # A name such as sit_down has no such field, though it has as many words.
-    split = {name: parts for name, parts in split.items() if not _only(*_OF_A_CLASS)(parts[1])}
-    level.left_out |= {word for _, other in split.values() for word in other if word.kind not in _OF_A_CLASS}
+    split = {name: parts for name, parts in split.items() if not all(map(_is_of_a_class, parts[1]))}
+    level.left_out |= {word for _, other in split.values() for word in other if not _is_of_a_class(word)}
     level.names = [_part_of(name, split[name][0]) if name in split else name for name in level.names]
     level.question = ""
     return bool(split)
+
+
+def _is_of_a_class(word: Word) -> bool:
+    return word.kind == "manner" or is_everyday(word)
 
 
 def _part_of(name: Name, part: Name) -> Name:

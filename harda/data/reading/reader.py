@@ -70,9 +70,10 @@ def read_every(entry: Entry, options: ReadOptions) -> Iterator[tuple[dict[str, s
     """A recording for each person in an entry's tables, after its `domain` and `person` there, and its `hashes`."""
     groups = read_streams(entry, options)
     several = len(groups) > 1
+    whole = entry.places[0] if entry.name and len(entry.files) == 1 else entry.path  # a workbook may hold several
     while groups:  # each is let go once it is read
         keys = groups[0][0].keys
-        name = f"{entry.path} ({', '.join(dict.fromkeys(keys.values()))})" if several else str(entry.path)
+        name = f"{whole} ({', '.join(dict.fromkeys(keys.values()))})" if several else str(whole)
         yield keys, groups[0][0].hashes(), _joined(entry, name, groups.pop(0), options)
 
 

@@ -20,12 +20,12 @@ from harda.data.reading.checks.timing import (
     unwrap,
     unwrap_timer,
 )
-from harda.data.reading.claims.channels import Channel, sensor_named
+from harda.data.reading.claims.channels import Channel
 from harda.data.reading.claims.clock import TICKS_A_SECOND, Hints, stated_unit
-from harda.data.reading.claims.metadata import facts_of, pauses, stated_rates, stated_scales, stated_zone
+from harda.data.reading.claims.metadata import pauses, stated_rates, stated_scales, stated_zone
 from harda.data.reading.claims.moments import DAY_SECONDS, text_clock
-from harda.data.reading.claims.profiles import find_profile
 from harda.data.reading.claims.signals import make_claims
+from harda.data.reading.claims.study_layout import layout_in_study
 from harda.data.reading.gathering import BLANK_LINE, UNREADABLE, Gathered, gather
 from harda.data.reading.options import HIGHEST_RATE_HZ, LOWEST_RATE_HZ, Layout, ReadOptions, some
 from harda.data.reading.stream import Stream
@@ -44,38 +44,11 @@ def has_main_sensor(channels: Sequence[Channel]) -> bool:
     return any(channel.sensor and channel.sensor.kind in MAIN_KINDS for channel in channels)
 
 
-def _layout_in_study(table: Table, options: ReadOptions) -> Layout:
-    """A file that the study does not list gets what those of its shape have in common, but keeps what it states."""
-    if not (study := options.study):
-        return Layout()
-    if layout := options.layout_of(table.place):
-        if layout.header not in ((), tuple(table.names)):
-            raise HardaError(
-                f"{table} has other columns than the `header` of its layout in {study.path}. Delete that and the "
-                "`roles` there, or write the study anew."
-            )
-        return layout
-    headed = {name for name, layout in study.layouts.items() if layout.header == tuple(table.names)}
-    stems = {(Path(name).stem, line.layout) for name, line in study.files.items() if line.layout in headed}
-    namesakes = {layout for stem, layout in stems if stem == table.stem}
-    names = namesakes or {layout for stem, layout in stems if sensor_named(stem) == sensor_named(table.stem)}
-    if not (alike := [dict(study.layouts[name]) for name in names if name is not None]):
-        return Layout()
-    facts = facts_of(table)
-    states = {
-        "input_rate": stated_rates(table, facts),
-        "zone": table.zone or stated_zone(facts),
-        "units": find_profile(facts).units,
-    }
-    shared = {key: value for key, value in alike[0].items() if all(each[key] == value for each in alike)}
-    return Layout(**{key: value for key, value in shared.items() if not states.get(key)})
-
-
 class SensorFile:
     """A table of samples, with its layout from the study if it has one there."""
 
     def __init__(self, table: Table, options: ReadOptions, layout: Layout | None = None) -> None:
-        self.written, self.layout = table, layout or _layout_in_study(table, options)
+        self.written, self.layout = table, layout or layout_in_study(table, options)
         own = options.over(self.layout)
         self.claims = make_claims(table, own, {} if own.columns else self.layout.roles)
         self.table = self.claims.table

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from harda.data.reading.names import Name, Word, count_of, counted, cut, series, spelled
-from harda.data.reading.naming import Level, class_level, is_activity, may_be_class, people, weigh
+from harda.data.reading.names import Name, Word, count_of, counted, cut, is_everyday, series, spelled
+from harda.data.reading.naming import Level, are_activities, class_level, is_activity, may_be_class, people, weigh
 from harda.data.reading.options import some
 from harda.data.recording import class_key
 from harda.data.sensors import words
@@ -37,11 +37,19 @@ class Item:
 def is_read_beside_folders(loose: Item, nested: Sequence[Item]) -> bool:
     """As idle.csv is, beside the folders walk and run."""
     tops = {cut(name) for name in {each.folders[0] for each in nested}}
-    return _are_classes(tops) and is_activity(name := cut(loose.stem)) and not any(set(name) & set(top) for top in tops)
+    return (
+        are_activities(tops) and is_activity(name := cut(loose.stem)) and not any(set(name) & set(top) for top in tops)
+    )
 
 
-def _are_classes(names: set[Name]) -> bool:
-    return 3 * sum(map(is_activity, names)) >= len(names) > 0
+def _hold_several_classes(nested: Sequence[Item]) -> bool:
+    """As people and rooms do: most of these subfolders have two activities that another one has too."""
+    held: dict[str, set[str]] = defaultdict(set)
+    for each in nested:
+        names = (cut(text) for text in (*each.folders[1:], each.stem))
+        held[each.folders[0]] |= {word.key for name in names for word in name if is_everyday(word)} | each.in_column
+    uses = Counter(key for own in held.values() for key in own)
+    return 2 * sum(sum(uses[key] > 1 for key in own) > 1 for own in held.values()) > len(held)
 
 
 def _hold_only_people(nested: Sequence[Item]) -> bool:
@@ -70,8 +78,8 @@ def find_domains(items: Sequence[Item], own_name: str, mode: str, notes: list[st
     tops = {each.folders[0] for each in nested}
     is_told = bool(nested) and all(each.label and each.label in each.folders[0] != each.domain for each in nested)
     is_told |= mode == "folder" and all(len(each.folders) == 1 for each in nested)
-    by_folder = bool(nested) and not is_told and not _are_classes({cut(name, known) for name in tops})
-    by_folder &= not _hold_only_people(nested)
+    are_classes = are_activities({cut(name, known) for name in tops}) and not _hold_several_classes(nested)
+    by_folder = bool(nested) and not (is_told or are_classes or _hold_only_people(nested))
     for each in (each for each in items if each.key == "domain"):
         each.domain = ""
     groups = defaultdict(list)

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import tomli_w
 
 from harda.data.reading.claims.roles import ROLES
-from harda.data.reading.layout import label_path
+from harda.data.reading.entry import label_path
 from harda.data.reading.options import FolderOptions, Layout, ReadOptions
 from harda.data.reading.sensor_file import SensorFile
 from harda.data.reading.study import Found, Question, Study

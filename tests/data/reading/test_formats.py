@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from harda import HardaError, read_recording
+from harda import Dataset, HardaError, read_recording
 from harda.data.reading.tables import text, wearables
 
 HEADER = "Time (s),x (m/s²),y (m/s²),z (m/s²),label"
@@ -219,3 +219,20 @@ def test_edge_impulses_json_is_read_alone_and_in_a_folder(wearer):
     wearer.save("c.json", json.dumps({"payload": payload})[:-99])
     with pytest.raises(HardaError, match=r"c\.json is damaged"):
         read_recording("c.json")
+
+
+def test_a_study_file_tells_a_workbooks_sheets_apart(wearer, harda):
+    times = np.arange(400) / 50
+    rows = {
+        name: np.column_stack([times, sign * wearer.truth("acc", times)]) for name, sign in (("walk", 1), ("sit", -1))
+    }
+    Path("set/anna").mkdir(parents=True)
+    workbook("set/anna/all.xlsx", **{name: [["time", "ax", "ay", "az"], *own.tolist()] for name, own in rows.items()})
+    harda("inspect set --study study.toml")
+    Path("study.toml").write_text(Path("study.toml").read_text().replace('label = "sit"', 'label = "lie"'))
+    harda("prepare recordings set --study study.toml")
+    recordings = Dataset("data/recordings.h5").ledger["recordings"]
+    assert {Path(name).name: list(own["windows"]) for name, own in recordings.items()} == {
+        "walk": ["walk"],
+        "sit": ["lie"],
+    }

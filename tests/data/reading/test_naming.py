@@ -41,6 +41,8 @@ def crossed(form, first, second):
         (crossed("Al/Al.{}.{}.csv", "FP Face", "Jumping Walking"), "Al:Jumping Al:Walking Al:Jumping Al:Walking"),
         (crossed("p1/{}_{}.csv", "turn turn180", "1 2"), "p1:turn p1:turn p1:turn180 p1:turn180"),
         ("walk/user_1.csv walk/user_2.csv sit/user_3.csv", "set:walk set:walk set:sit"),
+        (crossed("{}/{}.csv", "living dining", "walk sit"), crossed("{}:{}", "living dining", "walk sit")),
+        (crossed("{}/{}.csv", "xiaoming bob", "flick swirl"), crossed("{}:{}", "xiaoming bob", "flick swirl")),
         ("p1/t1.csv p1/t2.csv", "p1: p1:"),
         (crossed("{}/{}.csv", "walk flick", "1 2"), "set:walk set:walk set:flick set:flick"),
         (crossed("{0}/{1}_{0}_3.csv", "walk run", "anna ben"), "anna:walk ben:walk anna:run ben:run"),

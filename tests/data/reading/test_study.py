@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harda import Dataset, HardaError, read_recording
+from harda import Adapter, Dataset, HardaError, read_recording
 from harda.data_prep import prepare
 
 ACC = "time,x (g),y (g),z (g)"
@@ -50,7 +50,7 @@ def content(dataset):
 @pytest.fixture
 def mixed(write):
     write("anna/walk_1.csv")
-    write('anna/"sit" é.txt', "", "{ms};{own}", sep=";")
+    write("anna/sit é.txt", "", "{ms};{own}", sep=";")
     write("ben/monday/Accelerometer.csv", "time,x (m/s^2),y (m/s^2),z (m/s^2)", scale=9.80665)
     write("ben/monday/Gyroscope.csv", "time,x,y,z", "{s},{rad}")
     Path("set/ben/monday/labels.csv").write_text("start,end,label\n0,5,walk\n")
@@ -66,6 +66,24 @@ def test_an_untouched_study_file_changes_nothing(mixed, harda):
     assert content(prepared(study="study.toml")) == content(prepared())
     harda("inspect set --study study.toml")
     assert Path("study.toml").read_text(encoding="utf-8") == written
+
+
+def test_a_zips_study_names_its_members(mixed, harda):
+    shutil.make_archive("all", "zip", base_dir="set")
+    harda("inspect all.zip --study study.toml")
+    edit('label = "walk"', 'label = "stroll"')
+    found = classes(prepare("recordings", "all.zip", study="study.toml"))
+    assert found == {"anna": {"sit é", "stroll"}, "ben": {"walk", ""}, "cara": {"sit"}}
+
+
+def test_no_question_about_classes_or_people_stops_a_prediction(write):
+    for name in ("flick_anna", "flick_ben", "swirl_anna", "swirl_ben"):
+        write(f"{name}.csv")
+    write("both.csv", f"{ACC},subject,label,activity", "{s},{own},{who},a,{who}", who=np.repeat([1, 2], 250))
+    Path("set/labels.csv").write_text("1,2\n3,4\n")
+    X = np.random.default_rng(0).normal(size=(8, 3, 100))
+    model = Adapter(recipe="paper", steps=2, channels="acc_x,acc_y,acc_z", rate_hz=50).fit(X, [0, 1] * 4)
+    assert model.timeline("set").windows["recording"].nunique() == 6
 
 
 def test_each_decision_can_be_corrected(mixed, harda):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,6 +39,7 @@ def is_axis(column: Column) -> bool:
     return split_channel(column.name)[1] is not None
 
 
+@lru_cache(maxsize=2**14)
 def sensor_named(text: str, in_a_cell: bool = False) -> Sensor | None:
     """The sensor in a heading, a file's name or a cell, such as `TYPE_GYROSCOPE_UNCALIBRATED`."""
     name = respelled(text)
