@@ -52,7 +52,7 @@ class Entry(BatchSettings):
 
 class Recipe(Strict):
     members: tuple[Entry, ...] = Field(min_length=1)  # the most useful first
-    adaptation: tuple[str | dict[str, Any], ...] = ()  # the steps
+    adaptation: tuple[str | dict[str, Any], ...] = ()  # the steps, each a name or a table with a name and fields
     sharpen: bool = False  # make the members' mean surer, so that its confidence is the chance of being right
 
 
@@ -63,21 +63,43 @@ def is_own_recipe(name: str) -> bool:
 def find_recipe(name: str, modality: Modality | None) -> Recipe:
     """`auto` or `paper` for this modality, or a user's TOML file."""
     if is_own_recipe(name):
-        return read_recipe(Path(name))
+        return read_recipe(Path(name), modality)
     if name not in _BY_MODALITY:
         raise HardaError(f"Unknown recipe {name!r}. Choose from {', '.join(_BY_MODALITY)}, or give a TOML file.")
     return read_recipe(PRESETS / "recipes" / f"{_BY_MODALITY[name][modality]}.toml")
 
 
-def read_recipe(path: Path) -> Recipe:
-    """The table `every_member` holds the keys that a member does not give itself."""
+def read_recipe(path: Path, modality: Modality | None = None) -> Recipe:
+    """The table `every_member` holds the keys that a member does not give itself.
+
+    A recipe that lists only steps has the members of `auto`.
+    """
     if not path.is_file():
         raise HardaError(f"There is no recipe file {path}.")
     values = read_toml(path)
+    if "levels_say" in values:
+        raise HardaError(f"{path}: levels_say is gone, since the step prototypes does its work. Leave it out.")
+    if "adaptation" in values and not values.keys() & {"members", "every_member"}:
+        auto = find_recipe("auto", modality)
+        members = [member.model_copy(update={"stages": ("source",)}) for member in auto.members]
+        return check(Recipe, dict(auto) | values | {"members": members}, path)
     common, members = values.pop("every_member", {}), values.get("members", [{}])
     if not (isinstance(members, list) and all(isinstance(each, dict) for each in [common, *members])):
         raise HardaError(f"{path}: write each member under [[members]], and what they share under [every_member].")
+    if "adaptation" in values:
+        common.setdefault("stages", ["source"])
+    if values.pop("survey", False) and "adaptation" not in values:
+        values["adaptation"] = _around_member_stages(find_recipe("auto", "csi" if modality == "csi" else "imu"))
     entries = [check(Entry, common | each, f"{path}, member {number}") for number, each in enumerate(members, 1)]
-    if values.pop("survey", False):
-        values["adaptation"] = read_toml(PRESETS / "recipes" / "worn.toml")["adaptation"]
     return check(Recipe, values | {"members": entries}, path)
+
+
+def step_name(written: str | dict[str, Any]) -> str:
+    return written if isinstance(written, str) else str(written.get("name", ""))
+
+
+def _around_member_stages(recipe: Recipe) -> list[str | dict[str, Any]]:
+    """Its steps, with the members' own stages in place of its training. Those start from the source's members."""
+    steps = [step for step in recipe.adaptation if step_name(step) != "reset-members"]
+    place = list(map(step_name, steps)).index("train")
+    return [*steps[:place], {"name": "reset-members", "least_agreement": 0}, "member-stages", *steps[place + 1 :]]

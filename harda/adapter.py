@@ -15,18 +15,18 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from harda import fitting
-from harda.adaptation.intake import suggestions
 from harda.arrays import given_labels, source_of, target_windows, windows_like
 from harda.configs import check
 from harda.configs.schema import Settings
 from harda.data.validation import check_labels, check_windows
-from harda.data.windows import Windows, WindowSpec, follows
+from harda.data.windows import WindowArray, Windows, WindowSpec, follows
 from harda.distillation.student import distil
 from harda.distillation.transfer_set import choose_transfer_set
 from harda.errors import HardaError, Message, warn
 from harda.files import refuse_existing
 from harda.inference import folder
 from harda.inference.c import export_c
+from harda.inference.input_warnings import refuse_other_units, staleness
 from harda.inference.inputs import read_for_model
 from harda.inference.live_windows import Cutter, InputRate
 from harda.inference.stream import Stream
@@ -43,6 +43,7 @@ from harda.networks import BACKBONES, find_backbone
 from harda.networks.network import Backbone
 from harda.parameters import SIGNAL_FACTS, AlsoAParameter, parameters_of, settings_of, with_option
 from harda.report.run import write_report
+from harda.suggestions import suggestions
 from harda.training.domains import Job, Target
 from harda.training.trainer import Shared
 
@@ -240,13 +241,16 @@ class Adapter(ClassifierMixin, BaseEstimator):
     def embed(self, X: Any) -> np.ndarray:
         """(windows, features): the members' features, joined as one vector of unit length for each window."""
         check_is_fitted(self)
-        return self.model_.embed(windows_like(X, "X", self.spec_)).points
+        return self.model_.embed(self._windows(X)).points
 
     def _predictions(self, X: Any, smooth: bool = False, unknown: bool = False) -> Predictions:
         check_is_fitted(self)
-        windows, decoder = windows_like(X, "X", self.spec_), Decoder(self.model_, smooth, unknown)
+        windows, decoder = self._windows(X), Decoder(self.model_, smooth, unknown)
         in_time = follows(windows, self.spec_.stride, in_order=True) if smooth else None
-        return decoder.decode(self.model_.outputs(windows), in_time)
+        outputs = self.model_.outputs(windows)
+        for message in staleness("X", outputs.familiarity):
+            warn(message)
+        return decoder.decode(outputs, in_time)
 
     def timeline(
         self, recording: str | Path | pd.DataFrame, smooth: bool = False, *, unknown: bool = False, **options: Any
@@ -324,34 +328,40 @@ class Adapter(ClassifierMixin, BaseEstimator):
         new_classes: Sequence[Any] | None = None,
         recipe: str = "auto",
     ) -> Self:
-        """A copy of this model, adapted to these windows without the source, as far as they make that safe.
+        """A copy of this model for the wearer of these windows, made without the source.
 
-        `y_target` has a label for each window, or "" or None.
+        It starts again from the shipped model, and keeps what earlier calibrations of this copy learned.
+
+        Parameters
+        ----------
+        X_target : array of shape (windows, channels, time)
+        steps : int, optional
+            The length of training, for a recipe that trains. The default's calibration does not.
+        y_target : array of shape (windows,), optional
+            A label for each window, or "" or None.
+        new_classes : list, optional
+            The labels that are to become new classes. Any other that the model lacks is an error.
+        recipe : str
+            "auto", or a TOML file whose `adaptation` lists the steps.
         """
         check_is_fitted(self)
-        fitted = fitting.calibrate(
-            self.model_, self._target(X_target), _checked(steps), str(self.device), str(recipe), self.verbose
-        )
-        calibrated = self._copy_with(fitted)
-        return (
-            calibrated
-            if y_target is None
-            else calibrated.with_target_labels(X_target, y_target, steps, new_classes=new_classes)
+        target, classes = self._target(X_target), None
+        if y_target is not None:
+            classes, labels = given_labels(y_target, len(target.windows), self.info_.classes, new_classes)
+            target = target.replace(labels=labels)
+        refuse_other_units(target.windows, self.info_)
+        chosen, length = fitting.steps_of(str(recipe), self.model_), _checked(steps)
+        return self._copy_with(
+            fitting.calibrate(self.model_, target, chosen, classes, length, str(self.device), self.verbose)
         )
 
     def with_target_labels(
         self, X_target: Any, y_target: Any, steps: int | None = None, *, new_classes: Sequence[Any] | None = None
     ) -> Self:
-        """A copy of this model that has learned from given labels. It is the last step of `fit` and `calibrate`."""
-        check_is_fitted(self)
-        target, before = self._target(X_target), fitting.Fitted(self.model_, self.training_)
-        classes, labels = given_labels(y_target, len(target.windows), self.info_.classes, new_classes)
-        if labels.max() < 0:
-            return copy.copy(self)
-        target = target.replace(labels=labels)
-        return self._copy_with(
-            fitting.with_labels(before, target, classes, _checked(steps), str(self.device), self.verbose)
-        )
+        """As `calibrate` with these labels, but `training_` keeps the facts of this model's own training."""
+        taught = self.calibrate(X_target, steps, y_target=y_target, new_classes=new_classes)
+        taught.training_ = fitting.continued(self.training_, taught.training_)
+        return taught
 
     def suggest(self, X_target: Any, count: int = 20) -> np.ndarray:
         """The rows of the `count` windows that are most worth a label, the best first. No two of them overlap."""
@@ -372,7 +382,7 @@ class Adapter(ClassifierMixin, BaseEstimator):
         if len(self.spec_.shape) != 2:
             raise HardaError("Only a model of time series can be shrunk, and this one takes images.")
         source = None if X_source is None else windows_like(X_source, "X_source", self.spec_)
-        windows = target_windows(X_target, self.spec_)
+        windows = target_windows(X_target, self.spec_, self.info_.optional_channels)
         chosen = choose_transfer_set(self.model_, windows, source, accept_loss, self.training_.get("target"))
         student, summary = distil(self.model_, chosen, steps, self.verbose)
         student = student.with_info(profile=Profile.of(windows))
@@ -386,8 +396,11 @@ class Adapter(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self._copy_with(fitting.with_statistics(self.model_, self._target(X_target)))
 
+    def _windows(self, X: Any) -> WindowArray:
+        return windows_like(X, "X", self.spec_, self.info_.optional_channels)
+
     def _target(self, X_target: Any) -> Target:
-        return Target.of(target_windows(X_target, self.spec_), self.spec_.stride)
+        return Target.of(target_windows(X_target, self.spec_, self.info_.optional_channels), self.spec_.stride)
 
     def _copy_with(self, fitted: fitting.Fitted) -> Self:
         changed = copy.copy(self)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from harda.data.recording import UNLABELLED, class_key, plain_name
+from harda.data.sensors import triads
 from harda.data.store import check_class_count
 from harda.data.validation import check_labels, check_windows
 from harda.data.windows import WindowArray, WindowSpec
@@ -18,12 +19,13 @@ from harda.errors import HardaError
 from harda.training.domains import Source
 
 
-def windows_like(X: Any, name: str, spec: WindowSpec) -> WindowArray:
-    return check_windows(X, name, spec.shape, images=spec.modality == "image")
+def windows_like(X: Any, name: str, spec: WindowSpec, optional_channels: Sequence[int] = ()) -> WindowArray:
+    sensors = [axes for axes in triads(spec.channels).values() if axes[0] in optional_channels]
+    return check_windows(X, name, spec.shape, images=spec.modality == "image", optional=sensors)
 
 
-def target_windows(X_target: Any, spec: WindowSpec) -> WindowArray:
-    windows = windows_like(X_target, "X_target", spec)
+def target_windows(X_target: Any, spec: WindowSpec, optional_channels: Sequence[int] = ()) -> WindowArray:
+    windows = windows_like(X_target, "X_target", spec, optional_channels)
     if len(windows) < 2:
         raise HardaError("The target has a single window. Adapting needs more: a few minutes of its activities.")
     return windows

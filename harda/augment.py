@@ -13,7 +13,7 @@ from torch import Tensor
 from harda.configs.recipe import Augmentations
 from harda.data.axes import sensor_turn
 from harda.data.phase import cleaning_of
-from harda.data.sensors import Sensor, devices
+from harda.data.sensors import Sensor, devices, optional_sensors
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError
 from harda.registry import find
@@ -23,6 +23,7 @@ AUGMENTATIONS = {
     "turn": "harda.augment:turn",
     "warp": "harda.augment:warp",
     "vigour": "harda.augment:vigour",
+    "drop_sensors": "harda.augment:drop_sensors",
     "narrow_band": "harda.augment:narrow_band",
     "crop": "harda.vision.augment:crop",
     "flip": "harda.vision.augment:flip",
@@ -109,6 +110,20 @@ def turn(
         for sensor, axes in device.items():
             matrices[:, np.array(axes)[:, None], axes] = sensor_turn(sensor, turns) if mirror else turns
     return drawn(matrices, windows) @ windows
+
+
+def drop_sensors(
+    windows: Tensor, rng: np.random.Generator, devices: Sequence[Mapping[Sensor, list[int]]], share: float
+) -> Tensor:
+    """In this share of the windows, the gyroscopes, the magnetometers or both read 0, as on a device with none."""
+    kinds = list(optional_sensors(devices).values())
+    if not kinds:
+        return windows
+    subsets = rng.integers(1, 2 ** len(kinds), len(windows)) * (rng.random(len(windows)) < share)
+    kept = np.ones((*windows.shape[:2], 1))
+    for bit, channels in enumerate(kinds):
+        kept[np.ix_(subsets >> bit & 1 == 1, channels)] = 0
+    return windows * drawn(kept, windows)
 
 
 def narrow_band(windows: Tensor, rng: np.random.Generator) -> Tensor:

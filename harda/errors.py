@@ -1,10 +1,19 @@
 """The one exception for a mistake that the user can mend, and warnings."""
 
 import warnings
+from collections.abc import Sequence
 
 
 class HardaError(ValueError):
     """Bad input. The message names the file, the cause and the remedy; the command prints it without a traceback."""
+
+
+class LacksChannels(HardaError):
+    """A recording does not have these `channels`, which were asked for."""
+
+    def __init__(self, message: str, channels: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.channels = channels
 
 
 class Message(str):

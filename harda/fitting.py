@@ -1,34 +1,41 @@
-"""The ways to make a model: from a source, or from a shipped model and a wearer's windows."""
+"""The two ways to make a model: from a source, or from a shipped model and a wearer's windows."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from harda.adaptation import Context, Outcome, Step, adapt, find_step
+from harda.adaptation import Context, Step, adapt, find_step
 from harda.adaptation.member_stages import MemberStages
-from harda.adaptation.novelty import Novelty, source_landmarks, was_used
-from harda.configs import PRESETS
-from harda.configs.recipe import find_recipe, read_recipe
+from harda.adaptation.novelty import Novelty
+from harda.adaptation.prototypes import Prototypes
+from harda.configs.recipe import Recipe, find_recipe
 from harda.configs.schema import Settings
-from harda.data.windows import follows
+from harda.data.windows import follows, spread_sample
+from harda.errors import HardaError
 from harda.methods import Method
+from harda.methods.iimt import IIMT
+from harda.methods.self_training import SelfTraining
 from harda.model.classes import with_classes
 from harda.model.ensemble import Model
 from harda.model.info import ModelInfo
 from harda.model.profile import Profile
 from harda.model.smoothing import come_in_bouts, count_transitions
-from harda.training.domains import Job, Target
+from harda.training.domains import Job, Source, Target
 from harda.training.hardware import find_device, native_precision, own_torch_state
-from harda.training.plan import training_plan
+from harda.training.plan import Plan, training_plan
 from harda.training.progress import progress_bar
-from harda.training.stages import Stage, Statistics, find_stage
-from harda.training.trainer import Shared, Trainer
+from harda.training.stages import Stage, Statistics
+from harda.training.trainer import Shared, Stages, Trainer
+
+# Smoothed labels and averaging make a model less sure than it may be, and most so where its classes are few.
+# This was fitted on people whom the models had not seen.
+_SHARPENING, _MOST_SHARPENING = 5.2, 2.2
 
 
 @dataclass(frozen=True)
@@ -47,13 +54,122 @@ def fit(
     shared: Shared | None = None,
     verbose: bool = False,
 ) -> Fitted:
-    source, plan = job.source, training_plan(job, settings, method)
-    assert source
+    """Train the recipe's members on the source, and then run its steps of adaptation if there is a target."""
+    assert job.source
+    recipe = find_recipe(settings.recipe, job.spec.modality)
+    listed = list(map(find_step, recipe.adaptation))
+    # Every method is planned as if it were IIMT, so that they compare at one length.
+    plan = training_plan(job, recipe, settings, method, partial(_stages, listed, "adapt", IIMT))
     alone = [tuple(itertools.takewhile(lambda stage: stage.takes == "nothing", each.stages)) for each in plan.tracks]
-    later = [track.stages[len(own) :] for track, own in zip(plan.tracks, alone, strict=True)]
+    later: Stages = [track.stages[len(own) :] for track, own in zip(plan.tracks, alone, strict=True)]
+    steps, later = _steps_for(method, listed, alone, later, settings.recipe) if target else ([], later)
+
+    stages = [stage for track in plan.tracks for stage in track.stages]
+    stages += _stages(steps, "adapt", method, plan.settings) * len(alone)
+    total = sum(stage.steps(plan.settings) for stage in stages)
+    with own_torch_state(find_device(settings.device)), progress_bar(settings.method, total, verbose) as report:
+        trainer = Trainer(job, plan.members, plan.settings, checkpoints, report)
+        model = Model(_info(job, classes, plan), trainer.new_networks(alone, job.source.windows, shared))
+        model = _for_shipping(model, job.source, recipe, is_trained=all(alone))
+        if target and steps:
+            fitted = _adapted(target, steps, Context(model, trainer, method, later))
+        else:
+            fitted = Fitted(_on_cpu(model), trainer.summary() | {"remarks": []})
+    return Fitted(fitted.model, fitted.summary | {"remarks": [*plan.remarks, *fitted.summary["remarks"]]})
+
+
+def calibrate(
+    model: Model,
+    target: Target,
+    steps: Sequence[Step],
+    classes: Sequence[Any] | None = None,
+    length: int | None = None,
+    device: str = "cpu",
+    verbose: bool = False,
+) -> Fitted:
+    """Start again from the model's anchor, with what is known of the wearer, and run the steps with no source.
+
+    The target's labels are places among `classes`, which hold the model's. `length` stands for the setting `steps`.
+    """
+    classes = list(classes or model.info.classes)
+    earlier = with_classes(model, classes) if model.anchor else None
+    anchor = with_classes(model.anchor or model, classes)
+    if earlier and model.anchor and model.networks == model.anchor.networks:  # new classes have made copies of both
+        earlier = earlier.replace(networks=anchor.networks, **{name: getattr(earlier, name) for name in Model.PARTS})
+    start = anchor.replace(turn=model.turn, wearer=None, channel_space=None, anchor=anchor)
+    given = 0 if target.labels is None else int((target.labels >= 0).sum())
+    start = start.with_info(given_labels=model.info.given_labels + given, events=model.info.events)
+
+    info, place = anchor.info, find_device(device)
+    changes = {"steps": length or info.settings.steps, "device": device, "precision": native_precision(place)}
+    settings = info.settings.model_copy(update=changes)
+    total = len(info.members) * sum(
+        each.steps(settings) for each in _stages(steps, "calibrate", SelfTraining, settings)
+    )
+    with own_torch_state(place), progress_bar("calibrate", total, verbose and total > 0) as report:
+        trainer = Trainer(Job(info.spec, len(classes), None), info.members, settings, report=report)
+        fitted = _adapted(target, steps, Context(start, trainer, earlier=earlier))
+    if target.labels is None or not given:
+        return fitted
+    return Fitted(fitted.model, _with_given(fitted.summary, target.labels, classes, model.info.classes))
+
+
+def continued(summary: dict[str, Any], with_labels: dict[str, Any]) -> dict[str, Any]:
+    """The facts of a model's training, with what a calibration on given labels has added."""
+    if "given_labels" not in with_labels:
+        return summary
+    added = [remark for remark in with_labels["remarks"] if remark not in summary.get("remarks", ())]
+    return summary | {
+        "train_seconds": round(summary.get("train_seconds", 0) + with_labels["train_seconds"], 3),
+        "given_labels": with_labels["given_labels"],
+        "remarks": [*summary.get("remarks", ()), *added],
+    }
+
+
+def steps_of(recipe: str, model: Model) -> list[Step]:
+    """Those with which `auto`, or a user's recipe, calibrates this model."""
+    written = find_recipe(recipe, "csi" if model.info.spec.modality == "csi" else "imu").adaptation
+    if not written:
+        raise HardaError(f"The recipe {recipe} lists no steps under `adaptation`, so it cannot calibrate.")
+    return list(map(find_step, written))
+
+
+def with_statistics(model: Model, target: Target) -> Fitted:
+    """The model with all of the target's statistics: a baseline, which nothing guards."""
+    info, settings = model.info, model.info.settings.model_copy(update={"device": "cpu"})
+    trainer, stages = Trainer(Job(info.spec, len(info.classes), None), info.members, settings), [[Statistics()]]
+    context = Context(model.replace(anchor=None), trainer, member_stages=stages * len(info.members))
+    with own_torch_state(trainer.device):
+        return _adapted(target, [MemberStages()], context)
+
+
+def _steps_for(
+    method: type[Method], listed: list[Step], alone: Stages, later: Stages, recipe: str
+) -> tuple[list[Step], Stages]:
+    """The steps of a run that has a target, and each member's own stages for it."""
+    if not method.adapts:
+        return [], later
+    if not method.views:  # it takes only the target's statistics, and all of them
+        return [MemberStages()], later if any(later) else [[Statistics()]] * len(later)
+    if not listed:
+        return [MemberStages(), Novelty()] if any(later) else [], later
+    if not all(alone):
+        raise HardaError(f"The recipe {recipe} surveys the target, so each member must begin with `source`.")
+    if any(later) and not any(isinstance(step, MemberStages) for step in listed):
+        raise HardaError(f"A member of {recipe} has stages for the target. Add `member-stages` to its `adaptation`.")
+    return listed, later
+
+
+def _stages(steps: Sequence[Step], command: str, method: type[Method], settings: Settings) -> list[Stage]:
+    return [stage for step in steps if step.only in (None, command) for stage in step.stages(method, settings)]
+
+
+def _info(job: Job, classes: Sequence[Any], plan: Plan) -> ModelInfo:
+    source = job.source
+    assert source
     in_time = follows(source.windows, job.spec.stride, come_in_bouts(source.labels))
     transitions = count_transitions(source.labels, in_time, len(classes))
-    info = ModelInfo(
+    return ModelInfo(
         spec=job.spec,
         classes=tuple(classes),
         shares=(np.bincount(source.labels) / len(source.labels)).tolist(),
@@ -62,94 +178,52 @@ def fit(
         profile=Profile.of(source.windows),
         transitions=None if transitions is None else transitions.tolist(),
     )
-    total = sum(stage.steps(plan.settings) for track in plan.tracks for stage in track.stages)
-    with own_torch_state(find_device(settings.device)), progress_bar(settings.method, total, verbose) as report:
-        trainer = Trainer(job, plan.members, plan.settings, checkpoints, report)
-        model = Model(info, trainer.new_networks(alone, source.windows, shared))
-        if plan.recipe.sharpen:
-            model = model.replace(sharpening=torch.tensor(5.2 / len(classes) ** 0.5).clamp(1, 2.2))
-        if all(alone):
-            model = model.replace(novelty=source_landmarks(model, source))
-        if target is None or not any(later):
-            return Fitted(_on_cpu(model), trainer.summary() | {"remarks": list(plan.remarks)})
-        steps = list(map(find_step, plan.recipe.adaptation)) or [MemberStages(), Novelty()]
-        fitted = _adapted(model, target, steps if method.views else [MemberStages()], Context(trainer, later))
-    return Fitted(fitted.model, fitted.summary | {"remarks": [*plan.remarks, *fitted.summary["remarks"]]})
 
 
-def calibrate(model: Model, target: Target, steps: int | None, device: str, recipe: str, verbose: bool) -> Fitted:
-    written = find_recipe(recipe, model.info.spec.modality).adaptation
-    chosen = list(map(find_step, written))
-    if MemberStages(round=2) in chosen:
-        place = chosen.index(MemberStages(round=2))
-        del chosen[place - 1 : place + 1]
-    return _without_source(model, target, chosen, _stages("calibrate"), steps or 60, device, verbose)
+def _for_shipping(model: Model, source: Source, recipe: Recipe, is_trained: bool) -> Model:
+    """With what its confidence, its novelty and later calibrations need to know of the source."""
+    if recipe.sharpen:
+        sharpening = torch.tensor(_SHARPENING / len(model.info.classes) ** 0.5).clamp(1, _MOST_SHARPENING)
+        model = model.replace(sharpening=sharpening)
+    if model.info.spec.modality == "imu":  # a third of the motion of the source's stillest windows
+        motion = spread_sample(source.windows).std(axis=-1)
+        stillest = motion[np.argsort((motion / (motion.mean(axis=0) + 1e-30)).max(axis=1))[: len(motion) // 100 + 1]]
+        model = model.replace(least_motion=torch.from_numpy(stillest.mean(axis=0) / 3))
+    if not is_trained:  # members that have not trained yet will see the windows otherwise
+        return model
+    steps = list(map(find_step, recipe.adaptation))
+    prototypes = next((step for step in steps if isinstance(step, Prototypes)), Prototypes())
+    novelty = next((step for step in steps if isinstance(step, Novelty)), Novelty())
+    return model.replace(prior=prototypes.source_prior(model, source), novelty=novelty.of_source(model, source))
 
 
-def with_statistics(model: Model, target: Target) -> Fitted:
-    return _without_source(model, target, [MemberStages()], [Statistics()], None, "cpu", False)
-
-
-def with_labels(
-    fitted: Fitted, target: Target, classes: Sequence[Any], steps: int | None, device: str, verbose: bool
-) -> Fitted:
-    assert target.labels is not None
-    model, summary = fitted.model, fitted.summary
-    new = [str(name) for name in classes if name not in model.info.classes]
-    model = with_classes(model, classes) if new else model
-    counts, settings = np.bincount(target.labels[target.labels >= 0], minlength=len(classes)), model.info.settings
-    wanted = max(math.ceil(20 * counts.sum() / (settings.batch_size or 32)), 80)
-    names = ["subsample", "given-labels", "member-stages", "novelty"]
-    if model.info.spec.modality == "csi":
-        names.insert(3, "channel-classifier")
-    steps = steps or min(wanted, settings.steps or wanted)
-    taught = _without_source(model, target, list(map(find_step, names)), _stages("labels"), steps, device, verbose)
-    given = {name: int(count) for name, count in zip(model.info.class_names, counts, strict=True) if count}
-    facts = {"windows": int(counts.sum()), "classes": given, "new_classes": new, "steps": taught.summary["steps"]}
-    remarks = [
-        f"The model was given the labels of {counts.sum()} of the target's {len(target.windows)} windows, "
-        f"in {len(given)} of its {len(classes)} classes."
-    ]
-    if new:
-        remarks.append(f"These are new classes of the model: {', '.join(new)}.")
-    summary = summary | {
-        "train_seconds": round(summary.get("train_seconds", 0) + taught.summary["train_seconds"], 3),
-        "given_labels": facts | taught.summary["target"],
-        "remarks": [*summary.get("remarks", ()), *remarks, *taught.summary["remarks"]],
-    }
-    return Fitted(taught.model.with_info(given_labels=model.info.given_labels + int(counts.sum())), summary)
-
-
-def _stages(name: str) -> list[Stage]:
-    return list(map(find_stage, read_recipe(PRESETS / "recipes" / f"{name}.toml").members[0].stages))
-
-
-def _without_source(
-    model: Model,
-    target: Target,
-    steps: Sequence[Step],
-    stages: Sequence[Stage],
-    length: int | None,
-    device: str,
-    verbose: bool,
-) -> Fitted:
-    info, place = model.info, find_device(device)
-    changes = {"steps": length or info.settings.steps, "device": device, "precision": native_precision(place)}
-    settings = info.settings.model_copy(update=changes)
-    total = len(info.members) * sum(stage.steps(settings) for stage in stages)
-    with own_torch_state(place), progress_bar("calibrate", total, verbose and total > 0) as report:
-        trainer = Trainer(Job(info.spec, len(info.classes), None), info.members, settings, report=report)
-        return _adapted(model, target, steps, Context(trainer, [stages] * len(info.members)))
-
-
-def _adapted(model: Model, target: Target, steps: Sequence[Step], context: Context) -> Fitted:
-    outcome: Outcome = adapt(model, target, steps, context)
+def _adapted(target: Target, steps: Sequence[Step], context: Context) -> Fitted:
+    outcome = adapt(context.start, target, steps, context)
     model = _on_cpu(outcome.model)
-    if was_used(model, outcome.target, context):
+    if outcome.target.coverage or model.turn is not context.start.turn:  # else strange input must stay strange
         model = model.with_info(profile=Profile.of(target.windows))
     summary = context.trainer.summary() | {"remarks": list(outcome.remarks)}
     return Fitted(model, summary | ({"target": outcome.findings} if outcome.findings else {}))
 
 
+def _with_given(
+    summary: dict[str, Any], labels: np.ndarray, classes: list[Any], known: Sequence[Any]
+) -> dict[str, Any]:
+    counts = np.bincount(labels[labels >= 0], minlength=len(classes))
+    given = {str(name): int(count) for name, count in zip(classes, counts, strict=True) if count}
+    new = [str(name) for name in classes if name not in known]
+    remarks = [
+        f"The model was given the labels of {counts.sum()} of the target's {len(labels)} windows, "
+        f"in {len(given)} of its {len(classes)} classes."
+    ]
+    if new:
+        remarks.append(f"These are new classes of the model: {', '.join(new)}.")
+    facts = {"windows": int(counts.sum()), "classes": given, "new_classes": new}
+    return summary | {"given_labels": facts, "remarks": [*summary["remarks"], *remarks]}
+
+
 def _on_cpu(model: Model) -> Model:
-    return model.replace(networks=[network.moved_to(torch.device("cpu")) for network in model.networks])
+    for network in (*model.networks, *(model.fallback.networks if model.fallback else ())):
+        if not network.mean.is_cpu:
+            network.moved_to(torch.device("cpu"))
+    return model

@@ -1,27 +1,17 @@
-"""The step that takes each member through the stages that the recipe lists for it."""
-
-from collections.abc import Sequence
-
-from pydantic import PositiveInt
+"""The step for a recipe whose members list stages of their own."""
 
 from harda.adaptation.step import Context, Outcome, Step
+from harda.adaptation.train import trained
 from harda.model.ensemble import Model
 from harda.training.domains import Target
-from harda.training.stages import GuessAgain, Stage
 
 
 class MemberStages(Step):
-    round: PositiveInt = 1  # a round ends with the stage guess-again
+    """Each member goes through the stages that the recipe lists for it after its training on the source.
+
+    Where the target has no coverage, only those run that take nothing from it.
+    """
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
-        stages = [self._of_round(own) for own in context.member_stages]
-        turned = target.replace(windows=model.turned(target.windows))
-        return Outcome(model.replace(networks=context.trainer.train(model.networks, stages, turned)), target)
-
-    def _of_round(self, stages: Sequence[Stage]) -> list[Stage]:
-        rounds: list[list[Stage]] = [[]]
-        for stage in stages:
-            rounds[-1].append(stage)
-            if isinstance(stage, GuessAgain):
-                rounds.append([])
-        return rounds[self.round - 1] if self.round <= len(rounds) else []
+        stages = [[each for each in own if target.coverage or each.takes == "nothing"] for own in context.member_stages]
+        return Outcome(trained(model, target, stages, context) if any(stages) else model, target)

@@ -1,137 +1,78 @@
-"""Summing up a model's classes and its target as landmarks, from which it judges novelty."""
-
-import warnings
+"""The step that stores novelty scores in the model."""
 
 import numpy as np
 import torch
-from sklearn.cluster import KMeans
+from pydantic import PositiveFloat, PositiveInt
 
-from harda.adaptation.guesses import Neighbours, points_of
+from harda.adaptation.arithmetic import clusters, some_of_each
 from harda.adaptation.step import Context, Outcome, Step
-from harda.adaptation.strangeness import (
-    FAMILIAR,
-    FEWEST_IN_A_GROUP,
-    Centres,
-    centres_in,
-    centres_of,
-    measured,
-    one_point,
-    strangeness_of,
-)
 from harda.data.windows import Windows
 from harda.model.ensemble import Model
 from harda.model.novelty import NoveltyPrototypes
+from harda.model.profile import SMALLEST_GROUP
 from harda.training.domains import Source, Target
-from harda.training.statistics import drawn_by
 
-_USUAL_GROUP, _MOST_GROUPS = 8, 128
-_MOST_A_CLASS, _MOST_OF_THE_TARGET = 48, 1024  # windows that are looked at
-_AXES = 40
-# What is far, against the distance within which most windows have a landmark. A new person is further off anyway.
-_MOST, _FAR, _FAR_FOR_ANYONE = 0.9, 2.5, 5.0
-_LEAST_FAR = 0.35  # of the distance between classes: one sitting's windows are far more alike than the next day's
-
-
-class ClassPrototypes(Step):
-    needs = frozenset({"source"})
-
-    def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
-        assert context.source
-        return Outcome(model.replace(novelty=source_landmarks(model, context.source)), target)
+Centres = dict[int, np.ndarray]  # by the class's place
 
 
 class Novelty(Step):
+    """Vector quantisation: keep the mean and the novelty score of each k-means cluster of the target.
+
+    A new window gets the scores of the prototypes near it, and is also novel if none is near. A cluster that holds a
+    given label is not novel.
+    """
+
+    most_clusters: PositiveInt = 128
+    axes: PositiveInt = 40  # along which the prototypes are stored
+    familiar: float = -0.8  # the score of what is surely of a class
+    far: PositiveFloat = 2.2  # times the distance within which most windows have a prototype; twice that with no target
+    temperature: PositiveFloat = 0.15
+
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
-        if not was_used(model, target, context):
+        points, scores = target.embedding(model).points, target.novelty_scores
+        scores = np.full(len(points), self.familiar) if scores is None else scores
+        labels = np.full(len(points), -1) if target.labels is None else target.labels
+        predicted = target.embedding(model).probabilities.argmax(axis=1)
+        centres = _centres(points, np.where(labels >= 0, labels, np.where(scores < 0, predicted, -1)))
+        centres |= (
+            {label: each.numpy() for label, each in model.novelty.class_centres().items()} if model.novelty else {}
+        )
+        if not (groups := clusters(points, self.most_clusters)):
             return Outcome(model, target)
-        return Outcome(model.replace(novelty=target_landmarks(model, target, model.novelty)), target)
+        means = [points[rows].mean(axis=0) for rows in groups]
+        own = [self.familiar if labels[rows].max() >= 0 else scores[rows].mean() for rows in groups]
+        return Outcome(model.replace(novelty=self._prototypes(centres, means, own, points, self.far)), target)
 
+    def of_source(self, model: Model, source: Source) -> NoveltyPrototypes | None:
+        """One prototype for each class, for a model with no target. A new person lies further from those."""
+        rows = some_of_each(source.labels, self.axes)
+        points = model.replace(turn=None).embed(Windows.of(source.windows).select(rows)).points
+        centres = _centres(points, source.labels[rows])
+        return self._prototypes(centres, [], [], points, 2 * self.far) if centres else None
 
-def was_used(model: Model, target: Target, context: Context) -> bool:
-    is_turned = context.source is not None and model.turn is not None
-    return target.statistics_share > 0 or is_turned or target.pseudo_labels is not None
-
-
-def source_landmarks(model: Model, source: Source) -> NoveltyPrototypes | None:
-    """One for each class; None where no class has enough windows."""
-    own = [np.flatnonzero(source.labels == label) for label in np.unique(source.labels)]
-    rows = np.sort(np.concatenate([each[np.unique(_evenly(len(each), _MOST_A_CLASS))] for each in own]))
-    windows = Windows.of(source.windows).select(rows)
-    model = model.replace(turn=None)
-    points = model.embed(windows).points
-    centres, by_measures = (centres_of(each, source.labels[rows]) for each in (points, measured(model, windows)))
-    return _landmarks(centres, by_measures, [], [], points, _FAR_FOR_ANYONE) if centres else None
-
-
-def target_landmarks(model: Model, target: Target, earlier: NoveltyPrototypes | None) -> NoveltyPrototypes | None:
-    """The classes of the `earlier` landmarks, and groups of the target's windows as the model now sees them."""
-    count = len(target.windows)
-    rows = np.unique(_evenly(count, _MOST_OF_THE_TARGET))
-    if target.weights is not None and count > _MOST_OF_THE_TARGET:
-        rows = np.unique(drawn_by(target.weights, _MOST_OF_THE_TARGET))
-    if len(rows) < 2 * FEWEST_IN_A_GROUP:
-        return earlier
-    windows = Windows.of(target.windows).select(rows)
-    seen = model.embed(windows)
-    features, probabilities = seen.features, model.unsharpened(windows, seen)
-    points, measures = one_point(features), measured(model, windows)
-    if target.novelty_scores is None:  # there was no survey
-        neighbours, chances = (
-            Neighbours(points_of(features), np.zeros(len(rows), bool)),
-            np.full(len(rows), 1 / len(rows)),
+    def _prototypes(
+        self, centres: Centres, means: list[np.ndarray], scores: list[float], points: np.ndarray, far: float
+    ) -> NoveltyPrototypes:
+        table = torch.from_numpy(np.array([*centres.values(), *means], np.float32))
+        middle = table.mean(dim=0)
+        axes = torch.linalg.svd(table - middle, full_matrices=False).Vh[: self.axes].T
+        prototypes = NoveltyPrototypes(
+            middle=middle,
+            axes=axes,
+            centres=(table - middle) @ axes,
+            scores=np.array([self.familiar] * len(centres) + scores, float),
+            classes=np.array(list(centres), np.int64),
+            far=1.0,
+            temperature=self.temperature,
+            least_distance=0.01,
         )
-        strangeness = strangeness_of(
-            features, measures, probabilities, chances, neighbours, earlier, np.array(model.info.shares)
-        )
-    else:
-        strangeness = target.novelty_scores[rows]
-    answers = np.where(strangeness < 0, probabilities.argmax(axis=1), -1)
-    centres, by_measures = centres_of(points, answers), centres_of(measures, answers)
-    if earlier is not None:
-        kept, kept_by_measures = centres_in(earlier)
-        centres, by_measures = centres | kept, by_measures | kept_by_measures
-    groups = _groups(points)
-    means, values = [points[group].mean(axis=0) for group in groups], [strangeness[group].mean() for group in groups]
-    return _landmarks(centres, by_measures, means, values, points, _FAR)
+        usual = prototypes.distances(torch.from_numpy(points)).amin(dim=1).quantile(0.9)
+        # One sitting's windows are far more alike than the next day's, so the distance between classes sets a floor.
+        between = torch.pdist(table[: len(centres)]).square().median() if len(centres) > 1 else usual
+        return prototypes.replace(far=torch.maximum(far * usual, between / 3))
 
 
-def _landmarks(
-    centres: Centres,
-    by_measures: Centres,
-    means: list[np.ndarray],
-    strangeness: list[float],
-    points: np.ndarray,
-    times: float,
-) -> NoveltyPrototypes:
-    table = torch.from_numpy(np.array([*centres.values(), *means], np.float32))
-    middle = table.mean(dim=0)
-    axes = torch.linalg.svd(table - middle, full_matrices=False).Vh[:_AXES].T
-    landmarks = NoveltyPrototypes(
-        middle=middle,
-        axes=axes,
-        centres=(table - middle) @ axes,
-        temperature=torch.tensor(0.15),
-        least_distance=torch.tensor(0.01),
-        scores=table.new_tensor([FAMILIAR] * len(centres) + strangeness),
-        classes=torch.tensor(list(centres), dtype=torch.int64),
-        measures=torch.from_numpy(np.array([by_measures[label] for label in centres], np.float32)),
-        far=torch.ones(()),
-    )
-    landmarks.far = times * landmarks.distances(torch.from_numpy(points)).amin(dim=1).quantile(_MOST)
-    if len(centres) > 1:
-        between = torch.pdist(table[: len(centres)]).square().median()
-        landmarks.far = landmarks.far.clamp_min(_LEAST_FAR * between)
-    return landmarks
-
-
-def _evenly(count: int, most: int) -> np.ndarray:
-    return np.linspace(0, count - 1, most).round().astype(int)
-
-
-def _groups(points: np.ndarray) -> list[np.ndarray]:
-    """The rows of each cluster. One that is too small is left out."""
-    count = min(len(points) // _USUAL_GROUP, _MOST_GROUPS)
-    with warnings.catch_warnings(action="ignore"):  # that windows are copies of each other, which is no fault here
-        cluster = KMeans(count, init="random", n_init=1, max_iter=10, random_state=0).fit_predict(points)
-    groups = [np.flatnonzero(cluster == each) for each in range(count)]
-    return [group for group in groups if len(group) >= FEWEST_IN_A_GROUP]
+def _centres(points: np.ndarray, labels: np.ndarray) -> Centres:
+    """Of the classes that have enough windows. A label of -1 is of none."""
+    found, counts = np.unique(labels[labels >= 0], return_counts=True)
+    return {int(label): points[labels == label].mean(axis=0) for label in found[counts >= SMALLEST_GROUP]}

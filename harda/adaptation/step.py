@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from harda.configs import check
-from harda.configs.schema import Strict
+from harda.configs.schema import Settings, Strict
 from harda.errors import HardaError
+from harda.methods import Method
+from harda.methods.self_training import SelfTraining
 from harda.model.ensemble import Model
 from harda.model.info import Record
 from harda.registry import find, name_of
@@ -15,16 +17,17 @@ from harda.training.stages import Stage
 from harda.training.trainer import Trainer
 
 STEPS = {
-    "class-prototypes": "harda.adaptation.novelty:ClassPrototypes",
-    "subsample": "harda.adaptation.intake:Subsample",
-    "sample-weights": "harda.adaptation.intake:SampleWeights",
-    "align-axes": "harda.adaptation.intake:AlignAxes",
-    "coverage": "harda.adaptation.intake:Coverage",
-    "novelty-scores": "harda.adaptation.intake:NoveltyScores",
-    "label-propagation": "harda.adaptation.intake:LabelPropagation",
-    "given-labels": "harda.adaptation.intake:GivenLabels",
+    "subsample": "harda.adaptation.subsample:Subsample",
+    "sample-weights": "harda.adaptation.sample_weights:SampleWeights",
+    "align-axes": "harda.adaptation.align_axes:AlignAxes",
+    "class-coverage": "harda.adaptation.class_coverage:ClassCoverage",
+    "adabn": "harda.adaptation.adabn:AdaBN",
+    "novelty-scores": "harda.adaptation.novelty_scores:NoveltyScores",
+    "label-propagation": "harda.adaptation.label_propagation:LabelPropagation",
+    "train": "harda.adaptation.train:Train",
     "member-stages": "harda.adaptation.member_stages:MemberStages",
-    "channel-classifier": "harda.adaptation.intake:FitChannelClassifier",
+    "reset-members": "harda.adaptation.reset_members:ResetMembers",
+    "prototypes": "harda.adaptation.prototypes:Prototypes",
     "novelty": "harda.adaptation.novelty:Novelty",
 }
 
@@ -33,8 +36,11 @@ STEPS = {
 class Context:
     """What a step may see beside the model and the target."""
 
+    start: Model  # the model before the first step
     trainer: Trainer  # which takes the members through stages, with the run's settings, checkpoints and progress
+    method: type[Method] = SelfTraining  # the run's loss
     member_stages: Sequence[Sequence[Stage]] = ()  # those that the recipe lists for each member, after the source's
+    earlier: Model | None = None  # the result of this wearer's last calibration
 
     @property
     def source(self) -> Source | None:
@@ -55,6 +61,11 @@ class Step(Strict):
 
     # A run that lacks one of these passes over the step.
     needs: ClassVar[frozenset[Literal["source", "labels", "pseudo_labels"]]] = frozenset()
+    only: Literal["adapt", "calibrate"] | None = None  # it is for runs with the source, or for those without
+
+    def stages(self, method: type[Method], settings: Settings) -> Sequence[Stage]:
+        """Those that it takes each member through, so that a run can count its steps and their cost."""
+        return ()
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
         """Give a new model and target, and change neither of these."""
@@ -75,9 +86,10 @@ def adapt(model: Model, target: Target, steps: Sequence[Step], context: Context)
     """Run the steps in turn. The outcome has the findings and remarks of all, and its model their records."""
     findings: dict[str, Any] = {}
     remarks: list[str] = []
+    command = "adapt" if context.source else "calibrate"
     for step in steps:
         at_hand = {"source": context.source, "labels": target.labels, "pseudo_labels": target.pseudo_labels}
-        if any(at_hand[need] is None for need in step.needs):
+        if step.only not in (None, command) or any(at_hand[need] is None for need in step.needs):
             continue
         outcome = step(model, target, context)
         record = Record(step=name_of(type(step), STEPS), fields=step.model_dump(mode="json"), findings=outcome.findings)

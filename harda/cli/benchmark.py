@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _NAMES = (
     "The paper's tables: opportunity, wifi, vision, ablation. Others: adatime-har, adatime-wisdm, hapt, motionsense, "
     "watch, daily-watch, daily-phone, gestures, wifi-two-rooms, wifi-same-people, wifi-pilot, digits. "
-    "Or a TOML file of your own."
+    "new-wearer: many people, then a new one, on any data set. Or a TOML file of your own."
 )
 
 
@@ -40,6 +40,9 @@ def benchmark(
     pairs: Annotated[
         str | None, Option(help="leave-one-out: each domain is the target of all the others. NAME may be a data set.")
     ] = None,
+    ablate: Annotated[
+        bool, Option("--ablate", help="For new-wearer: also leave out each step of adaptation in turn.")
+    ] = False,
     jobs: Annotated[int, Option(min=1, help="Cells at a time; they share the cores.")] = 1,
     cluster: Annotated[str | None, Option(help="The address of a Dask scheduler to run the cells.")] = None,
     out: Annotated[Path | None, Option(help="Finished cells in it are skipped.  [default: results/NAME]")] = None,
@@ -49,8 +52,18 @@ def benchmark(
 
     options: dict[str, Any] = {"seeds": seeds, "methods": methods, "steps": steps, "target_mix": target_mix}
     options |= {"target_labels": target_labels, "pairs": pairs, "jobs": jobs, "cluster": cluster, "out": out}
-    options |= {"events": events, "false_alarms": false_alarms}
+    options |= {"events": events, "false_alarms": false_alarms, "ablate": ablate}
     results = benchmarking.benchmark(name, data, verbose=True, **options)
+    if not isinstance(results, benchmarking.BenchmarkRun):
+        table = results.table.dropna(axis=1, how="all").reset_index()
+        print_table(
+            [
+                list(table),
+                *([x if isinstance(x, str | int) else f"{x:.3f}" for x in row] for row in table.itertuples(False)),
+            ]
+        )
+        print(f"\nWritten to {results.path}: table.csv, cells.csv.")
+        return
     _print(results.tables)
     print(f"\nWritten to {results.path}: {', '.join(results.files)}.")
     for failure in results.failures:

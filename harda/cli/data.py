@@ -125,9 +125,9 @@ def inspect(
 
 def _run_facts(path: Path) -> dict[str, Any]:
     from harda.inference import folder
-    from harda.model.file import read_model
+    from harda.model.file import read_info
 
-    info, _ = read_model(path / folder.MODEL if path.is_dir() else path)
+    info = read_info(path / folder.MODEL if path.is_dir() else path)
     metrics = folder.read_metrics(path) if path.is_dir() else {}
     settings = info.settings.model_dump(include={"method", "backbone", "recipe", "seed", "steps"})
     shown = {key: value for key, value in metrics.items() if key != "losses"}

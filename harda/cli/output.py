@@ -96,6 +96,7 @@ def _print_events(metrics: dict[str, Any], method: str, given_labels: int) -> bo
 
 
 def _print_held_out(held_out: dict[str, Any] | None) -> None:
+    from harda.report.rehearsal import rehearsal_of
     from harda.scores import shown_metrics
 
     if not held_out:
@@ -109,6 +110,11 @@ def _print_held_out(held_out: dict[str, Any] | None) -> None:
     print_table(
         [["held out", *columns.values()], *([name, *(f"{row[key]:.3f}" for key in columns)] for name, row in rows)]
     )
+    if rehearsal := rehearsal_of(held_out):
+        print("", textwrap.fill(rehearsal.sentence, _WIDTH), "", sep="\n")
+        print_table(rehearsal.people)
+        print()
+        print_table(rehearsal.recall)
 
 
 def _print_caveats(metrics: dict[str, Any]) -> None:

@@ -50,8 +50,12 @@ def find_turn(source: np.ndarray, target: np.ndarray, device: Mapping[Sensor, li
 
 
 def describe_turn(turn: np.ndarray) -> str:
-    """Such as "(-x, y, z)"."""
-    return f"({', '.join('-' * int(row.sum() < 0) + AXES[np.abs(row).argmax()] for row in turn)})"
+    """Such as "(-x, y, z)", or "20° from (-x, y, z)" where it is no plain flip or swap."""
+    alike = SIGNED_PERMUTATIONS[np.linalg.det(SIGNED_PERMUTATIONS) * np.linalg.det(turn) > 0]
+    traces = (alike * turn).sum(axis=(1, 2))
+    degrees = round(float(np.degrees(np.arccos(np.clip((traces.max() - 1) / 2, -1, 1)))))
+    axes = ", ".join("-" * int(row.sum() < 0) + AXES[np.abs(row).argmax()] for row in alike[traces.argmax()])
+    return f"{degrees}° from ({axes})" if degrees else f"({axes})"
 
 
 def _posture_and_motion(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ from harda.data.axes import describe_turn, find_turn
 from harda.data.recording import Recording
 from harda.data.sensors import STANDARD_GRAVITY, Sensor, triads
 from harda.data.windows import WindowArray, Windows, WindowSpec, spread_sample
+from harda.errors import Message
 
 _GRAVITY_IN = {"g": 1.0, "m/s2": STANDARD_GRAVITY, "mg": 1000.0}
 _FACTORS = {STANDARD_GRAVITY: "g against m/s²", 57.2958: "rad/s against deg/s", 1000.0: "g against mg"}
@@ -73,7 +74,7 @@ def describe(recording: Recording) -> dict[str, Any]:
     return facts
 
 
-def mistakes(source: WindowArray, target: WindowArray, spec: WindowSpec) -> list[str]:
+def mistakes(source: WindowArray, target: WindowArray, spec: WindowSpec) -> list[Message]:
     """A sentence for each difference that looks like a fault in the recording or its export."""
     if spec.modality == "image":
         return []
@@ -81,7 +82,7 @@ def mistakes(source: WindowArray, target: WindowArray, spec: WindowSpec) -> list
     names = spec.channels or tuple(f"channel {number}" for number in range(1, spec.shape[0] + 1))
     dead = {"source": np.ptp(ours, axis=(0, 2)) == 0, "target": np.ptp(theirs, axis=(0, 2)) == 0}
     found = [
-        f"Dead channel: {', '.join(np.array(names)[own])} never changes in the {side}."
+        Message(f"Dead channel: {', '.join(np.array(names)[own])} never changes in the {side}.", "dead")
         for side, own in dead.items()
         if own.any()
     ]
@@ -94,7 +95,7 @@ def mistakes(source: WindowArray, target: WindowArray, spec: WindowSpec) -> list
     return found
 
 
-def _sensor_mistakes(sensor: Sensor, ours: np.ndarray, theirs: np.ndarray) -> Iterator[str]:
+def _sensor_mistakes(sensor: Sensor, ours: np.ndarray, theirs: np.ndarray) -> Iterator[Message]:
     if sensor.kind not in ACCELERATIONS:
         yield from _unit_mistakes(str(sensor), motion_level(ours), motion_level(theirs), 2.0, STANDARD_GRAVITY)
         return
@@ -104,7 +105,10 @@ def _sensor_mistakes(sensor: Sensor, ours: np.ndarray, theirs: np.ndarray) -> It
     elif our_unit and their_unit:
         yield from _axis_mistakes(sensor, ours, theirs)
     elif (our_unit or their_unit) and min(map(_steady_share, (ours, theirs))) < 0.4:
-        yield f"Gravity: {sensor} holds it in the {'source' if our_unit else 'target'} only. Export both alike."
+        yield Message(
+            f"Gravity: {sensor} holds it in the {'source' if our_unit else 'target'} only. Export both alike.",
+            "gravity",
+        )
     else:
         yield from _unit_mistakes(str(sensor), motion_level(ours), motion_level(theirs), 1.5)
 
@@ -114,18 +118,21 @@ def _steady_share(vectors: np.ndarray) -> float:
     return float(np.square(vectors.mean(axis=2)).mean() / np.square(vectors).mean())
 
 
-def _unit_mistakes(what: str, ours: float, theirs: float, tolerance: float, but: float = 0) -> Iterator[str]:
+def _unit_mistakes(what: str, ours: float, theirs: float, tolerance: float, but: float = 0) -> Iterator[Message]:
     ratio = max(ours, theirs) / max(min(ours, theirs), 1e-30)
     for factor, meaning in _FACTORS.items():
         if factor != but and 1 / tolerance < ratio / factor < tolerance:
             larger = "source" if ours > theirs else "target"
-            yield f"Units: {what} is about {factor:.3g} times as large in the {larger}, as with {meaning}."
+            yield Message(
+                f"Units: {what} is about {factor:.3g} times as large in the {larger}, as with {meaning}.", "unit"
+            )
 
 
-def _axis_mistakes(sensor: Sensor, ours: np.ndarray, theirs: np.ndarray) -> Iterator[str]:
+def _axis_mistakes(sensor: Sensor, ours: np.ndarray, theirs: np.ndarray) -> Iterator[Message]:
     if ours.shape[-1] > 2 and (turn := find_turn(ours, theirs, {sensor: [0, 1, 2]})) is not None:
         kind = "a flipped axis" if np.diag(turn).all() else "swapped axes"
-        yield (
+        yield Message(
             f"Axes: {sensor} seems to have {kind}: the target's (x, y, z) is like the source's {describe_turn(turn)}. "
-            "The device was worn another way, or its columns differ."
+            "The device was worn another way, or its columns differ.",
+            "axes",
         )

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 IMU_CHANNELS = ("acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z")
@@ -128,3 +128,12 @@ def devices(channels: Sequence[str] | None) -> list[dict[Sensor, list[int]]]:
     for sensor, axes in sorted(triads(channels).items(), key=lambda item: KINDS.index(item[0].kind)):
         places.setdefault(sensor.place, {})[sensor] = axes
     return list(places.values())
+
+
+def optional_sensors(found: Sequence[Mapping[Sensor, list[int]]]) -> dict[str, list[int]]:
+    """The channels of the gyroscopes and of the magnetometers among these devices, where each has an accelerometer."""
+    channels: dict[str, list[int]] = {}
+    for device in (device for device in found if next(iter(device)).kind == "acc"):
+        for sensor in (sensor for sensor in device if sensor.kind in ("gyro", "mag")):
+            channels.setdefault(sensor.kind, []).extend(device[sensor])
+    return channels

@@ -19,8 +19,12 @@ def check_windows(
     shape: tuple[int, ...] | None = None,
     channels: Sequence[str] | None = None,
     images: bool = False,
+    optional: Sequence[Sequence[int]] = (),
 ) -> WindowArray:
-    """Finite float32 windows, of the given `shape` each, or else with the given `channels`."""
+    """Finite float32 windows, of the given `shape` each, or else with the given `channels`.
+
+    `optional` has the channels of each sensor that a device may lack. Where those are all NaN, they become 0.
+    """
     if not isinstance(windows, Windows):
         windows = _numbers(windows, name)
     layout = "(images, channels, height, width)" if images else "(windows, channels, time)"
@@ -44,6 +48,10 @@ def check_windows(
     if shape and own != shape:
         raise HardaError(f"{name} has windows of shape {own} where {shape} is expected. Cut them to the same length.")
     if isinstance(windows, np.ndarray):
+        for axes in optional:
+            if np.isnan(windows[:, axes, 0]).any():
+                lacks = np.asarray(np.isnan(windows[:, axes]).all(axis=(1, 2)))
+                windows = np.where((lacks[:, None] & np.isin(np.arange(own[0]), axes))[..., None], 0, windows)
         bad = np.flatnonzero(~np.isfinite(windows).reshape(len(windows), -1).all(axis=1))
         if len(bad):
             raise HardaError(

@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from harda.adaptation.novelty import source_landmarks, target_landmarks
+from harda.adaptation import Context
+from harda.adaptation.novelty import Novelty
 from harda.augment import augmentations
 from harda.configs import check
 from harda.configs.recipe import Augmentations, Member
 from harda.configs.schema import Settings
-from harda.data.windows import WindowArray, WindowSpec
+from harda.data.sensors import devices
+from harda.data.windows import WindowArray, Windows, WindowSpec
 from harda.distillation.transfer_set import TransferSet, soft_labels
 from harda.methods import Batch, Method
 from harda.model.decoding import Decoder
@@ -36,6 +38,9 @@ _MOST_VALUES, _MOST_OPERATIONS, _FEWEST_COPIES = 2**24, 4e11, 1000  # long windo
 _AUGMENT: Augmentations = {"turn": {"degrees": 15}, "warp": {"sd": 0.12, "shift": 0.2}, "vigour": {"sd": 0.25}}
 # The source is another person, so its windows are turned further, to where this wearer's may lie.
 _SOURCE_AUGMENT: Augmentations = _AUGMENT | {"turn": {"degrees": 40}}
+# The teacher also answers for a device that is worn upside down or on the other side, and so the student learns that.
+_FLIPPED_AUGMENT: Augmentations = _AUGMENT | {"turn": {"degrees": 30, "mirror": True}}
+_FLIPPED_SHARE = 0.3
 
 
 class Imitation(Method):
@@ -64,8 +69,10 @@ def distil(teacher: Model, chosen: TransferSet, steps: int | None, verbose: bool
         networks = trainer.train(trainer.new_networks([[]], examples.windows), [[Distillation(pace=2)]], examples)
     student = Model(info, networks, turn=teacher.turn, sharpening=teacher.sharpening)
     student, drawn = student.with_info(members=(member,), settings=settings), chosen.source
-    classes = source_landmarks(student, Source(drawn.windows, drawn.predicted, 0 * drawn.predicted)) if drawn else None
-    student = student.replace(novelty=target_landmarks(student, chosen.wearer, classes))
+    if drawn:
+        source = Source(drawn.windows, drawn.predicted, 0 * drawn.predicted)
+        student = student.replace(novelty=Novelty().of_source(student, source))
+    student = Novelty()(student, chosen.wearer, Context(student, trainer)).model
     return student, trainer.summary() | _judged(student, teacher, chosen)
 
 
@@ -77,11 +84,17 @@ def _examples(teacher: Model, chosen: TransferSet, most: int) -> Target:
     count, wearer = min(_EXAMPLES, affordable, most), chosen.wearer
     of_source = int(chosen.source_share * count)
     assert wearer.weights is not None
-    copies = _augmented(teacher.turned(wearer.windows), wearer.weights, count - of_source, _AUGMENT, spec, rng)
+    turned, flipped = (
+        teacher.turned(wearer.windows),
+        int(_FLIPPED_SHARE * (count - of_source) * bool(devices(spec.channels))),
+    )
+    copies = _augmented(turned, wearer.weights, count - of_source - flipped, _AUGMENT, spec, rng)
+    if flipped:
+        copies += _augmented(turned, wearer.weights, flipped, _FLIPPED_AUGMENT, spec, rng)
     if chosen.source and of_source:
         copies += _augmented(chosen.source.windows, chosen.source.weights, of_source, _SOURCE_AUGMENT, spec, rng)
     windows = torch.cat(copies).numpy()
-    return Target.of(windows, None).replace(pseudo_labels=soft_labels(teacher, windows))
+    return Target(Windows.of(windows), np.zeros(len(windows), bool), pseudo_labels=soft_labels(teacher, windows))
 
 
 def _augmented(
@@ -115,12 +128,14 @@ def _judged(student: Model, teacher: Model, chosen: TransferSet) -> dict[str, An
         agreement = round(float(np.mean(ours == theirs)), 4)
         balanced = round(float(np.mean([np.mean(ours[theirs == each] == each) for each in np.unique(theirs)])), 4)
         remarks.append(
-            f"Its agreement with the teacher is {agreement:.1%} on {len(held_out)} windows that it did not train on, "
-            f"and {balanced:.1%} with each of their activities counting equally."
+            f"Its agreement with the teacher is {agreement:.1%} on {len(held_out)} windows of bouts that it did not "
+            f"train on, and {balanced:.1%} with each of their activities counting equally."
         )
         if balanced < _POOR:
             remarks.append("That is poor. Record more, or keep the teacher.")
     else:
-        remarks.append("The recordings are too short to keep any back, so its agreement with the teacher is not known.")
+        remarks.append(
+            "The recordings have too few bouts to keep any back, so its agreement with the teacher is not known."
+        )
     shrunk = facts | {"agreement": agreement, "balanced_agreement": balanced} | chosen.findings
     return {"shrunk": shrunk, "remarks": [*remarks, *chosen.remarks]}

@@ -47,13 +47,13 @@ def choose_transfer_set(
     windows: WindowArray,
     source: WindowArray | None,
     accept_loss: bool,
-    surveyed: Mapping[str, Any] | None = None,
+    findings_before: Mapping[str, Any] | None = None,
 ) -> TransferSet:
-    """`surveyed` is what the survey found when the teacher was adapted, if it was."""
+    """`findings_before` is what the step class-coverage found when the teacher was adapted, if it was."""
     recorded, classes = Windows.of(windows), np.array(teacher.info.class_names)
     rows = _spread(len(recorded), _MOST_WINDOWS)
     seen = teacher.embed(recorded.select(rows))
-    predicted = teacher.unsharpened(recorded.select(rows), seen).argmax(axis=1)
+    predicted = teacher.outputs(recorded.select(rows)).probabilities.argmax(axis=1)
     counts = np.bincount(predicted, minlength=len(classes))
     usual = min(np.median(counts[counts > 0]), _PLENTY)
     lacking, scarce = counts < _LACKING * usual + min(usual / 4, 1), counts < _SCARCE * usual
@@ -64,8 +64,12 @@ def choose_transfer_set(
         share = float(np.clip(1.2 * scarce.mean(), 0.2, 0.9))
     lost, never_found = lacking & ~covered, np.zeros(len(classes), bool)
     # Among many activities, a teacher may take all of one for another. Recording more would not mend that.
-    if surveyed and surveyed.get("trained_on") and lacking.mean() <= _MOST_NEVER_FOUND:
-        never_found = lost & np.isin(classes, surveyed.get("absent", []))
+    if (
+        findings_before
+        and findings_before.get("coverage", findings_before.get("trained_on"))
+        and lacking.mean() <= _MOST_NEVER_FOUND
+    ):
+        never_found = lost & np.isin(classes, findings_before.get("absent", []))
     if (lost & ~never_found).any() and not accept_loss:
         raise _would_forget(classes[lost].tolist(), source is not None)
 
@@ -87,8 +91,7 @@ def choose_transfer_set(
 
 def soft_labels(teacher: Model, windows: WindowArray) -> np.ndarray:
     """The teacher's probabilities for windows with the source's axes. They say more before they are sharpened."""
-    teacher = teacher.replace(turn=None)
-    return teacher.unsharpened(windows, teacher.embed(windows))
+    return teacher.replace(turn=None, sharpening=None).outputs(windows).probabilities
 
 
 def _spread(count: int, most: int) -> np.ndarray:

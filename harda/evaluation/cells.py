@@ -149,7 +149,7 @@ def _on_source(model: Adapter, task: Task) -> Scores:
         return {}
     for network in networks:
         adopt_statistics(network, task.source.windows)
-    as_trained = Model(model.info_, networks, model.model_.weights)
+    as_trained = Model(model.info_, networks, weights=model.model_.weights)
     probabilities = as_trained.outputs(held_out.windows).probabilities
     of_truth = (probabilities * (held_out.labels[:, None] == model.classes_)).sum(axis=1)
     scores = score(held_out.labels, model.classes_[probabilities.argmax(axis=1)], task.dataset.info.null_class)

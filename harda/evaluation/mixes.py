@@ -44,7 +44,7 @@ def padded(windows: Windows, own: Windows, share: float, seed: int) -> np.ndarra
     added = own[rng.integers(len(own), size=_added(len(windows), len(own), share))]
     for window in added:
         window[:] = np.roll(window, rng.integers(window.shape[-1]), axis=-1)
-    added += _NOISE * _deviations(added) * rng.standard_normal(added.shape, np.float32)
+    added += _NOISE * _deviations(added) * rng.normal(size=added.shape)
     return np.concatenate([windows[:], added])
 
 

@@ -11,6 +11,7 @@ from harda.frontends.general import Frontend, fourier_basis
 # Shares of a sensor's usual motion, below which a window counts as still: its noise is not blown up to full size.
 _STILL, _SILENT = 0.05, 0.012
 _BANDS = 8
+_NEIGHBOURS = 24  # a channel is correlated with so many, since all pairs would grow as the square
 
 
 def _norm(vectors: Tensor) -> Tensor:
@@ -128,7 +129,7 @@ class Spectra(_Motion):
 
     @classmethod
     def suits(cls, spec: WindowSpec) -> bool:
-        return len(spec.shape) == 2 and 16 <= spec.samples <= 1024 and spec.shape[0] <= 24  # pairs grow as its square
+        return len(spec.shape) == 2 and 16 <= spec.samples <= 1024
 
     def forward(self, windows: Tensor) -> Tensor:
         mean, motion, _ = self.split(windows)
@@ -148,7 +149,7 @@ class Spectra(_Motion):
         power = (unit @ self.get_buffer("basis")).square() @ self.get_buffer("bands")
         slope = unit[..., 2:] - unit[..., :-2]
         slope = slope / (slope.square().mean(dim=-1, keepdim=True) + 0.01).sqrt()
-        pairs = [row * channels + column for row in range(channels) for column in range(row, channels)]
+        pairs = [row * channels + column for row in range(channels) for column in range(row, channels)[:_NEIGHBOURS]]
         measures = [
             spread.log(),
             spread.sqrt(),

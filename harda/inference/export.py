@@ -13,7 +13,7 @@ import torch
 
 from harda.errors import HardaError
 from harda.files import write_whole
-from harda.model.ensemble import Model
+from harda.model.ensemble import Model, Outputs
 
 try:
     import onnx
@@ -39,7 +39,7 @@ def export_onnx(path: Path, model: Model) -> float:
                 model,
                 (torch.from_numpy(examples[:2]),),  # a batch of one would be taken for a constant
                 input_names=["windows"],
-                output_names=["probabilities", "novelty"],
+                output_names=list(Outputs._fields),
                 dynamic_shapes=({0: torch.export.Dim("batch")},),
                 opset_version=_OPSET,
                 dynamo=True,

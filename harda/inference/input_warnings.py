@@ -1,6 +1,6 @@
 """What seems wrong with new input, judged by the profile of the windows that a model was adapted to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,18 +8,19 @@ from harda.data.axes import SIGNED_PERMUTATIONS, describe_turn
 from harda.data.diagnosis import ACCELERATIONS, gravity_unit
 from harda.data.phase import without_phases
 from harda.data.sensors import Sensor, plain_unit, triads
-from harda.data.windows import WindowSpec
-from harda.errors import Message
+from harda.data.windows import WindowArray, WindowSpec, spread_sample
+from harda.errors import HardaError, Message
+from harda.model.info import ModelInfo
 from harda.model.profile import Profile, never_change
 
 _STEADY_WITH_GRAVITY = 0.5  # the share of an accelerometer's power in the windows' means
 # In degrees, between a window's gravity and the nearest that the model knows. One wearer stays within the first.
 _NEW_POSTURE, _KNOWN_POSTURE = 30.0, 15.0
-_MOST_NAMED = 8
+_MOST_NAMED, _FEWEST_TO_JUDGE = 8, 20
 
 
 def input_warnings(
-    name: str, measures: np.ndarray, spec: WindowSpec, profile: Profile
+    name: str, measures: np.ndarray, spec: WindowSpec, profile: Profile, optional: Sequence[int] = ()
 ) -> Iterator[tuple[str, Message]]:
     """Each fault in the input called `name`, with its sensor or "", from the `measures_of` some of its windows."""
     channels = spec.channels or tuple(f"channel {number}" for number in range(1, spec.shape[0] + 1))
@@ -27,7 +28,9 @@ def input_warnings(
     if dead.any():
         names = np.array(channels)[dead].tolist()
         listed = ", ".join(names[:_MOST_NAMED]) + (" and others" if len(names) > _MOST_NAMED else "")
-        yield "", Message(f"Dead channel: {listed} never changes in {name}, but the model relies on it.", "dead")
+        is_spared = set(np.flatnonzero(dead)) <= set(optional)
+        result = "so the model does without it" if is_spared else "but the model relies on it"
+        yield "", Message(f"Dead channel: {listed} never changes in {name}, {result}.", "dead")
     for sensor, axes in triads(spec.channels).items():
         if profile.means and sensor.kind in ACCELERATIONS and not dead[axes].any():
             unit, known = plain_unit(spec.units[axes[0]]) if spec.units else "", np.array(profile.means)[:, axes]
@@ -40,6 +43,29 @@ def input_warnings(
             "and how the device is worn, or run `harda calibrate`."
         )
         yield "", Message(sentence, "far")
+
+
+def staleness(name: str, familiarity: np.ndarray) -> list[Message]:
+    """A warning if what was learned of the wearer counted for under half, in the input called `name`."""
+    if len(familiarity) < _FEWEST_TO_JUDGE or familiarity.mean() >= 1 / 2:
+        return []
+    sentence = (
+        f"Stale: most of {name} is unlike what the model was calibrated on, so there it answers as the shipped model "
+        "does. If the room, the device or the wearer has changed, run `harda calibrate` again."
+    )
+    return [Message(sentence, "stale")]
+
+
+def refuse_other_units(windows: WindowArray, info: ModelInfo) -> None:
+    """A bare array states no unit, but gravity shows one. A model must not learn a wearer from the wrong unit."""
+    for sensor, axes in triads(info.spec.channels).items():
+        if sensor.kind == "acc" and info.profile.means:
+            unit = gravity_unit(spread_sample(windows)[:, axes].mean(axis=2, keepdims=True))
+            known = gravity_unit(np.array(info.profile.means)[:, axes, None])
+            if unit and known and unit != known:
+                raise HardaError(
+                    f"The unit of {sensor} in X_target looks like {unit}, but the model takes {known}. Convert it."
+                )
 
 
 def _gravity(

@@ -1,6 +1,8 @@
 """Raw recordings as a model's windows: at its rate, with its channels, in its units."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ from harda.data.reading.reader import one_recording, read_entry, read_every
 from harda.data.recording import Recording
 from harda.data.sensors import UNITS, plain_unit, split_channel, triads, unit_by_size
 from harda.data.windows import Windows, WindowSpec, window_starts
-from harda.errors import HardaError, Message
+from harda.errors import HardaError, LacksChannels, Message
 from harda.inference.input_warnings import input_warnings
 from harda.model.info import ModelInfo
 from harda.model.profile import Profile, measures_of
@@ -33,7 +35,13 @@ def read_for_model(
         if isinstance(source, pd.DataFrame) or not File(Path(source)).is_folder:
             yield read_as_model(entry, settings, info, warnings)
         else:  # in a folder, a table of several people is a recording for each
-            yield from (_for_model(each, info, warnings) for *_, each in read_every(entry, settings))
+            yield from (
+                _for_model(each, info, warnings) for each in _with_zeros(partial(_people, entry), settings, info)
+            )
+
+
+def _people(entry: Entry, settings: ReadOptions) -> list[Recording]:
+    return [recording for *_, recording in read_every(entry, settings)]
 
 
 def find_for_model(
@@ -69,7 +77,7 @@ def options_for_model(info: ModelInfo, options: dict[str, Any]) -> ReadOptions:
 
 
 def read_as_model(entry: Entry, settings: ReadOptions, info: ModelInfo, warnings: list[Message]) -> Recording:
-    return _for_model(read_entry(entry, settings), info, warnings)
+    return _for_model(_with_zeros(lambda options: [read_entry(entry, options)], settings, info)[0], info, warnings)
 
 
 def _for_model(recording: Recording, info: ModelInfo, warnings: list[Message]) -> Recording:
@@ -83,6 +91,26 @@ def _for_model(recording: Recording, info: ModelInfo, warnings: list[Message]) -
         raise HardaError(f"The phase of {recording.name} is not cleaned as the model's was. Use the same card.")
     _convert_units(recording, info, warnings)
     return recording
+
+
+def _with_zeros(
+    read: Callable[[ReadOptions], list[Recording]], settings: ReadOptions, info: ModelInfo
+) -> list[Recording]:
+    """What `read` gives. Where the device lacks a sensor that the model can do without, its channels read 0."""
+    try:
+        return read(settings)
+    except LacksChannels as error:
+        asked, optional = np.array(settings.channels or ()), set(info.optional_channels)
+        lacking = set(np.flatnonzero(np.isin(asked, list(error.channels))))
+        sensors = [axes for axes in triads(info.spec.channels).values() if set(axes) <= lacking & optional]
+        if not lacking or 3 * len(sensors) < len(lacking):
+            raise
+    present, recordings = np.delete(np.arange(len(asked)), list(lacking)), []
+    for recording in read(settings.model_copy(update={"channels": tuple(asked[present].tolist())})):
+        signal, units = np.zeros((len(recording.signal), len(asked)), np.float32), np.full(len(asked), "", object)
+        signal[:, present], units[present] = recording.signal, recording.units
+        recordings.append(replace(recording, signal=signal, channels=settings.channels, units=tuple(units)))
+    return recordings
 
 
 def reader_name(channel: str) -> str:
@@ -153,7 +181,12 @@ def sound_windows(recording: Recording, info: ModelInfo, warnings: list[Message]
             warnings.append(Message(sentence, "left-out"))
         windows, times = windows.select(np.flatnonzero(sound)), times[sound]
     if len(windows):
-        warnings += [each for _, each in input_warnings(recording.name, measures_of(windows), spec, info.profile)]
+        warnings += [
+            each
+            for _, each in input_warnings(
+                recording.name, measures_of(windows), spec, info.profile, info.optional_channels
+            )
+        ]
     return windows, times
 
 

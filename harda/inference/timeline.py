@@ -9,6 +9,7 @@ import pandas as pd
 from harda.data.recording import Recording
 from harda.data.windows import follows
 from harda.errors import HardaError, Message
+from harda.inference.input_warnings import staleness
 from harda.inference.inputs import sound_windows
 from harda.model.decoding import Decoder
 from harda.model.ensemble import Model
@@ -61,6 +62,7 @@ def make_timeline(recordings: Iterable[Recording], model: Model, decoder: Decode
             continue
         links.append(follows(windows, spec.usual_stride))
         outputs = model.outputs(windows)
+        warnings += staleness(recording.name, outputs.familiarity)
         predictions = decoder.decode(outputs, links[-1])
         events.append(event_table(model.info, starts, outputs.probabilities).assign(recording=recording.name))
         columns = {

@@ -13,6 +13,7 @@ METHODS = {
     "iimt": "harda.methods.iimt:IIMT",
     "source-only": "harda.methods.source_only:SourceOnly",
     "target-stats": "harda.methods.source_only:TargetStats",
+    "self-training": "harda.methods.self_training:SelfTraining",
     "dann": "harda.methods.dann:DANN",
     "vada": "harda.methods.vada:VADA",
     "dirt-t": "harda.methods.dirt_t:DIRTT",

@@ -4,6 +4,8 @@ Names follow the paper: x is an input, z its features, y a source label and q a 
 `st` is the source-dominant mix, `ts` the target-dominant one, and `ss` and `tt` the mixes within a domain.
 """
 
+import math
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -16,10 +18,15 @@ from harda.networks.discriminator import Discriminator
 from harda.networks.network import Network
 
 
-def virtual_labels(view_logits: Tensor, temperature: float) -> Tensor:
-    """Section 2.1: from the logits of K views, (K, batch, classes), to their sharpened mean prediction."""
-    log_sum = view_logits.log_softmax(dim=-1).logsumexp(dim=0)  # in logs, where a low temperature cannot underflow
-    return (log_sum / temperature).softmax(dim=-1)
+def virtual_labels(view_logits: Tensor, temperature: float, pseudo_labels: Tensor | None = None) -> Tensor:
+    """Section 2.1: from the logits of K views, (K, batch, classes), to their sharpened mean prediction.
+
+    Where an earlier step has made `pseudo_labels`, the views' mean is first averaged with those.
+    """
+    log_mean = view_logits.log_softmax(dim=-1).logsumexp(dim=0) - math.log(len(view_logits))
+    if pseudo_labels is not None:
+        log_mean = log_mean.logaddexp(pseudo_labels.log())
+    return (log_mean / temperature).softmax(dim=-1)  # in logs, where a low temperature cannot underflow
 
 
 def squared_error(logits: Tensor, labels: Tensor) -> Tensor:
@@ -50,11 +57,9 @@ class IIMT(Method):
 
         # Each of the two passes is one batch, so that batch norm sees both domains together.
         with torch.no_grad():
-            if batch.pseudo_labels is None:
-                z = network.encode(torch.cat([x_s, *batch.target])).unflatten(0, (-1, size))
-                z_s, z_t, q_t = z[0], z[1], virtual_labels(network.classify(z[1:]), options.temperature)
-            else:  # a survey's labels come from all members and each window's neighbours, and beat this network's
-                (z_s, z_t), q_t = network.encode(torch.cat([x_s, x_t])).chunk(2), batch.pseudo_labels
+            z = network.encode(torch.cat([x_s, *batch.target])).unflatten(0, (-1, size))
+            z_s, z_t = z[0], z[1]
+            q_t = virtual_labels(network.classify(z[1:]), options.temperature, batch.pseudo_labels)
 
         lam = mixing_weights(batch.rng, options.alpha, x_s) if options.inter_mixup else x_s.new_ones(size)
         x_st, x_ts = mix(x_s, x_t, lam), mix(x_t, x_s, lam)  # Eq. 1

@@ -1,12 +1,9 @@
-"""A linear classifier of each channel's mean and standard deviation, which is fitted to one target.
-
-Where a body stands in a room sets each subcarrier's strength, and which of them move. No source can teach that.
-"""
+"""A linear classifier of each channel's mean and standard deviation, which WiFi models of format 2 have."""
 
 import torch
 from torch import Tensor
 
-from harda.model.novelty import Buffers
+from harda.model.buffers import Buffers
 
 
 def channel_statistics(windows: Tensor, floor: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from harda.model.ensemble import Model
 
@@ -14,8 +14,10 @@ from harda.model.ensemble import Model
 @torch.no_grad()
 def with_classes(model: Model, classes: Sequence[Any]) -> Model:
     """A copy with these classes, among which are its own. A new one begins as the average of the others."""
+    if len(classes) == len(model.info.classes):
+        return model
     places, count = np.array([classes.index(name) for name in model.info.classes]), len(classes)
-    wider, rows = copy.deepcopy(model), torch.from_numpy(places)
+    wider, rows = copy.deepcopy(model.replace(anchor=None)), torch.from_numpy(places)
     for network in wider.networks:
         head = network.head
         for name in ("weight", "bias"):
@@ -26,9 +28,20 @@ def with_classes(model: Model, classes: Sequence[Any]) -> Model:
         head.out_features = count
     if wider.novelty is not None:
         wider.novelty.classes = rows[wider.novelty.classes]
+
+    def padded(tensor: Tensor, axis: int = 0, value: float = 0.0) -> Tensor:
+        shape = [*tensor.shape[:axis], count, *tensor.shape[axis + 1 :]]
+        return tensor.new_full(shape, value).index_copy(axis, rows, tensor)
+
     if (linear := wider.channel_classifier) is not None:  # it regresses on zeros and ones, and a new class had no ones
-        linear.weight = linear.weight.new_zeros(len(linear.weight), count).index_copy(1, rows, linear.weight)
-        linear.bias = linear.bias.new_zeros(count).index_copy(0, rows, linear.bias)
+        linear.weight, linear.bias = padded(linear.weight, 1), padded(linear.bias)
+    if (prior := wider.prior) is not None:
+        prior.means, prior.known = padded(prior.means), padded(prior.known)
+    if (wearer := wider.wearer) is not None:  # a new class has no prototype yet, so its own lies far from all
+        wearer.counts, wearer.sums = padded(wearer.counts, 1), padded(wearer.sums, 1)
+        wearer.centres, wearer.radii = padded(wearer.centres, value=1e3), padded(wearer.radii, value=1e-9)
+        wearer.precisions, wearer.is_new = padded(wearer.precisions, value=1.0), padded(wearer.is_new, value=1.0)
+    wider.fallback = model.fallback and with_classes(model.fallback, classes)
     shares = np.full(count, np.median(model.info.shares))
     shares[places] = model.info.shares
     transitions = model.info.transitions and _wider_transitions(np.array(model.info.transitions), places, count)

@@ -42,14 +42,14 @@ class Decoder:
     def decode(self, outputs: Outputs, follows: np.ndarray | None = None) -> Predictions:
         """For windows that are all at hand. Smoothing needs to know which one `follows` the one before it."""
         if self.smoother is None:
-            return self._labelled(*outputs)
+            return self._labelled(outputs.probabilities, outputs.novelty)
         assert follows is not None
         return self._labelled(self.smoother.smooth(outputs.probabilities, follows), outputs.novelty)
 
     def decode_next(self, outputs: Outputs, belief: np.ndarray | None) -> tuple[Predictions, np.ndarray | None]:
         """For the next windows of a stream, from the past alone. `belief` is the last call's, or None after a gap."""
         if self.smoother is None:
-            return self._labelled(*outputs), None
+            return self._labelled(outputs.probabilities, outputs.novelty), None
         beliefs = np.empty(outputs.probabilities.shape)
         for row, probabilities in enumerate(outputs.probabilities):
             beliefs[row] = belief = self.smoother.step(belief, probabilities)

@@ -2,24 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from harda.data.windows import WindowArray, Windows
+from harda.model.buffers import Buffers
 from harda.model.channel_classifier import ChannelClassifier, channel_statistics
 from harda.model.info import ModelInfo
 from harda.model.novelty import NoveltyPrototypes, joined_features
-from harda.networks.batches import batches, embedded, keep_freed_memory, over_batches
+from harda.model.prototypes import ChannelSpace, ClassPrior, WearerPrototypes
+from harda.networks.batches import batches, embedded, keep_freed_memory
 from harda.networks.network import Network
 
 
 class Outputs(NamedTuple):
     probabilities: np.ndarray  # (windows, classes)
     novelty: np.ndarray  # (windows,), from 0 to 1
+    familiarity: np.ndarray  # (windows,), from 0 to 1: how far what was learned of the wearer counted
 
 
 @dataclass(frozen=True)
@@ -27,48 +30,77 @@ class Embedding:
     """What the members make of some windows."""
 
     features: list[np.ndarray]  # for each member, (windows, features)
-    member_probabilities: np.ndarray  # (members, windows, classes)
-    probabilities: np.ndarray  # (windows, classes): their mean
+    probabilities: np.ndarray  # (windows, classes): the mean of the members'
 
-    @property
+    @cached_property
     def points(self) -> np.ndarray:
         """(windows, features): all the members' features as one vector of unit length."""
         return joined_features(list(map(torch.from_numpy, self.features))).numpy()
 
 
 class Model(nn.Module):
-    """The weighted mean of the probabilities of one network or more, in float32.
+    """The mean of the probabilities of one network or more, and what has been learned of a wearer.
 
-    `turn`, (channels, channels), takes the wearer's axes to those of the source, before anything else. `sharpening` is
-    an inverse temperature, which changes no label. A model is never changed in place: `replace` gives a new one.
+    A model is never changed in place: `replace` gives a new one. Every part after `networks` may be None.
+
+    Attributes
+    ----------
+    info : the classes, the settings, the history, and the numbers that shape the outputs.
+    networks, weights : the members, and their weights in the mean.
+    turn : (channels, channels), which takes the wearer's axes to those of the source, before anything else.
+    sharpening : an inverse temperature, which changes no label.
+    least_motion : (channels,). A window in which no channel's standard deviation reaches this is of no class.
+    prior, channel_space, wearer : the space of the class prototypes, and the wearer's prototypes in it.
+    novelty : the prototypes that give the novelty.
+    channel_classifier : one more member, in WiFi models of format 2.
+    fallback : the model that answers where a window is unlike the wearer's, if that is not this one's members.
+    anchor : the shipped model, from which each calibration starts again. It is None if this is a shipped one.
     """
+
+    TENSORS: ClassVar = ("weights", "turn", "sharpening", "least_motion")
+    PARTS: ClassVar[dict[str, type[Buffers]]] = {
+        "prior": ClassPrior,
+        "channel_space": ChannelSpace,
+        "wearer": WearerPrototypes,
+        "novelty": NoveltyPrototypes,
+        "channel_classifier": ChannelClassifier,
+    }
 
     weights: Tensor
     turn: Tensor | None
     sharpening: Tensor | None
+    least_motion: Tensor | None
+    prior: ClassPrior | None
+    channel_space: ChannelSpace | None
+    wearer: WearerPrototypes | None
+    novelty: NoveltyPrototypes | None
+    channel_classifier: ChannelClassifier | None
+    fallback: "Model | None"
+    anchor: "Model | None"
 
-    def __init__(
-        self,
-        info: ModelInfo,
-        networks: Sequence[Network],
-        weights: Tensor | None = None,
-        turn: Tensor | None = None,
-        sharpening: Tensor | None = None,
-        channel_classifier: ChannelClassifier | None = None,
-        novelty: NoveltyPrototypes | None = None,
-    ) -> None:
+    def __init__(self, info: ModelInfo, networks: Sequence[Network], **parts: Any) -> None:
         super().__init__()
         self.info, self.networks, self.members = info, list(networks), nn.ModuleList(networks)
-        self.register_buffer("weights", torch.full([len(networks)], 1 / len(networks)) if weights is None else weights)
-        self.register_buffer("turn", turn)
-        self.register_buffer("sharpening", sharpening)
-        self.channel_classifier, self.novelty = channel_classifier, novelty
+        parts.setdefault("weights", torch.full([len(networks)], 1 / len(networks)))
+        for name in self.TENSORS:
+            self.register_buffer(name, parts.pop(name, None))
+        for name in (*self.PARTS, "fallback"):
+            self.register_module(name, parts.pop(name, None))
+        vars(self)["anchor"] = parts.pop("anchor", None)  # no submodule, so that no export holds it
+        if parts:
+            raise TypeError(f"A model has no part {next(iter(parts))!r}.")
         self.eval()
 
-    def replace(self, **parts: Any) -> "Model":
-        """A model with these of the constructor's arguments changed, which shares all the others with this one."""
-        names = ("info", "networks", "weights", "turn", "sharpening", "channel_classifier", "novelty")
-        return Model(**{name: getattr(self, name) for name in names} | parts)
+    def replace(self, **changes: Any) -> "Model":
+        """A model with these parts changed, which shares all the others with this one.
+
+        Prototypes hold only for the features that they were made of, so new `networks` come without them.
+        """
+        names = ("info", "networks", *self.TENSORS, *self.PARTS, "fallback", "anchor")
+        parts = {name: getattr(self, name) for name in names}
+        if list(changes.get("networks", self.networks)) != self.networks:
+            parts |= {"prior": None, "channel_space": None, "wearer": None}
+        return Model(**parts | changes)
 
     def with_info(self, **facts: Any) -> "Model":
         return self.replace(info=self.info.model_copy(update=facts))
@@ -80,33 +112,54 @@ class Model(nn.Module):
     def embed(self, windows: WindowArray) -> Embedding:
         turned = self.turned(windows)
         features, each = zip(*(embedded(network, turned) for network in self.networks), strict=True)
-        return Embedding(list(features), np.stack(each), np.tensordot(self.weights.numpy(), np.stack(each), 1))
+        return Embedding(list(features), np.tensordot(self.weights.numpy(), np.stack(each), 1))
 
-    def unsharpened(self, windows: WindowArray, embedding: Embedding) -> np.ndarray:
-        """The probabilities before `sharpening`, from the windows' embedding."""
-        if self.channel_classifier is None:
-            return embedding.probabilities
-        statistics = partial(channel_statistics, floor=self.channel_classifier.floor)
-        mean = torch.from_numpy(embedding.probabilities)
-        return self.channel_classifier(over_batches(statistics, self.turned(windows)), mean).numpy()
+    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The `Outputs` for a batch of windows as they were recorded."""
+        windows = windows if self.turn is None else self.turn @ windows
+        return self.answer(windows, *self.encode(windows))
 
-    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        """The probabilities, (batch, classes), and each window's novelty from 0 to 1."""
-        constants, windows = self.info.constants, windows if self.turn is None else self.turn @ windows
+    def encode(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The members' joined features and mean probabilities for turned windows. All wearers share this half."""
         features = [network.encode(network.standardise(windows)) for network in self.networks]
         each = [network.classify(own).softmax(dim=-1) for network, own in zip(self.networks, features, strict=True)]
-        mean = (torch.stack(each, dim=-1) * self.weights).sum(dim=-1)
-        if self.channel_classifier is not None:
-            mean = self.channel_classifier(channel_statistics(windows, self.channel_classifier.floor), mean)
+        return joined_features(features), (torch.stack(each, dim=-1) * self.weights).sum(dim=-1)
 
-        chance = 1 / mean.shape[-1]
-        score = shortfall = constants.least_margin - (mean.amax(dim=-1) - chance) / (1 - chance)
+    def answer(self, windows: Tensor, points: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The `Outputs`, from turned windows and what `encode` gave for them."""
+        if self.channel_classifier is not None:
+            statistics = channel_statistics(windows, self.channel_classifier.floor)
+            probabilities = self.channel_classifier(statistics, probabilities)
+        familiarity = torch.ones_like(probabilities[:, 0])
+        if self.wearer is not None:
+            probabilities, familiarity = self._for_wearer(self.wearer, windows, points, probabilities)
+        chance = 1 / probabilities.shape[-1]
+        if self.least_motion is not None:
+            variances = (windows - windows.mean(dim=-1, keepdim=True)).square().mean(dim=-1)
+            moves = (variances - self.least_motion.square()).amax(dim=-1, keepdim=True) >= 0
+            probabilities = torch.where(moves, probabilities, chance + 1e-3 * (probabilities - chance))
+
+        constants = self.info.constants
+        score = shortfall = constants.least_margin - (probabilities.amax(dim=-1) - chance) / (1 - chance)
         if self.novelty is not None:
-            score = self.novelty(joined_features(features)) + constants.margin_weight * shortfall
-            score = torch.maximum(score, 2 * shortfall)
+            score = torch.maximum(self.novelty(points) + constants.margin_weight * shortfall, 2 * shortfall)
         if self.sharpening is not None:
-            mean = ((mean + 1e-12).log() * self.sharpening).softmax(dim=-1)
-        return mean, (constants.novelty_slope * score).sigmoid()
+            probabilities = ((probabilities + 1e-12).log() * self.sharpening).softmax(dim=-1)
+        return probabilities, (constants.novelty_slope * score).sigmoid(), familiarity
+
+    def _for_wearer(
+        self, wearer: WearerPrototypes, windows: Tensor, points: Tensor, probabilities: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        assert self.prior is not None
+        if self.channel_space is None:
+            own, remoteness = wearer(self.prior(points), probabilities)
+        else:
+            channels = self.channel_space(windows)
+            own, remoteness = wearer(torch.cat([self.prior(points), channels], dim=-1), probabilities)
+            remoteness = torch.maximum(remoteness, self.channel_space.remoteness(channels))
+        familiarity = wearer.familiarity(remoteness)
+        others = probabilities if self.fallback is None else self.fallback.encode(windows)[1]
+        return others + familiarity[:, None] * (own - others), familiarity
 
     @torch.no_grad()
     def outputs(self, windows: WindowArray) -> Outputs:

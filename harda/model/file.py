@@ -15,58 +15,91 @@ from harda.errors import HardaError
 from harda.files import write_whole
 from harda.frontends import FRONTENDS
 from harda.methods import METHODS, find_method, table_owners, with_options
-from harda.model.channel_classifier import ChannelClassifier
 from harda.model.ensemble import Model
 from harda.model.info import ModelInfo
 from harda.model.migrations import migrated
-from harda.model.novelty import NoveltyPrototypes
 from harda.networks import BACKBONES
 from harda.networks.network import Backbone, Network
 
 FORMAT_VERSION = 3
-_PARTS = {"novelty": NoveltyPrototypes, "channel_classifier": ChannelClassifier}
+_INNER = ("fallback", "anchor")  # whole models within a model
 
 
 def save_model(path: Path, model: Model) -> None:
-    tensors = {name: x.clone(memory_format=torch.contiguous_format) for name, x in model.state_dict().items()}
-    facts = model.info.model_dump(mode="json")
-    # How often state was saved does not shape the model, so it must not change the file.
-    facts["settings"]["checkpoint_seconds"] = Settings().checkpoint_seconds
+    tensors: dict[str, Tensor] = {}
+    facts = _stored(model, "", tensors, {})
     header = {"format_version": FORMAT_VERSION, "sha256": _digest(facts, tensors), "info": facts}
     write_whole(path, save(tensors, {"harda": json.dumps(header)}))
 
 
+def _stored(model: Model, prefix: str, tensors: dict[str, Tensor], places: dict[int, str]) -> dict[str, Any]:
+    """The model's facts. Its tensors are added to `tensors`, but for the parts that already have `places` there."""
+    facts = model.info.model_dump(mode="json")
+    # How often state was saved does not shape the model, so it must not change the file.
+    facts["settings"]["checkpoint_seconds"] = Settings().checkpoint_seconds
+    own = {name: getattr(model, name) for name in Model.TENSORS}
+    parts = {f"members.{place}": network for place, network in enumerate(model.networks)}
+    for name, part in (parts | {name: getattr(model, name) for name in Model.PARTS}).items():
+        if id(part) in places:
+            facts.setdefault("shared", {})[name] = places[id(part)]
+        elif part is not None:
+            places[id(part)] = prefix + name
+            own |= part.state_dict(prefix=f"{name}.")
+    tensors |= {
+        prefix + name: x.clone(memory_format=torch.contiguous_format) for name, x in own.items() if x is not None
+    }
+    for name in _INNER:
+        if (inner := getattr(model, name)) is not None:
+            facts[name] = _stored(inner, f"{prefix}{name}.", tensors, places)
+    return facts
+
+
 def load_model(path: Path, backbone: Backbone | None = None) -> Model:
     """Rebuild a model. A file can name only harda's own modules, so a user's backbone must be passed in."""
-    info, tensors = read_model(path)
-    name = info.settings.backbone
+    facts, tensors = _contents(path)
+    name = _info(facts, path).settings.backbone
     if backbone is None and name not in BACKBONES:
         raise HardaError(
             f"{path} was trained with your own backbone, {name}, and a model file holds no code. "
             "Pass it: harda.load(run, backbone=...), or --backbone file.py:Class."
         )
-    with torch.random.fork_rng([]):
-        networks = [
-            Network.of(member, info.spec, len(info.classes), backbone if member.backbone == name else None)
-            for member in info.members
-        ]
-    parts: dict[str, Any] = {name: tensors.get(name) for name in ("weights", "turn", "sharpening")}
-    for part, kind in _PARTS.items():
-        if own := {key.removeprefix(f"{part}."): x for key, x in tensors.items() if key.startswith(f"{part}.")}:
-            parts[part] = kind(**own)
-    model = Model(info, networks).replace(**parts)
+    built: dict[str, Any] = {}
+
+    def under(prefix: str) -> dict[str, Tensor]:
+        return {key.removeprefix(f"{prefix}."): x for key, x in tensors.items() if key.startswith(f"{prefix}.")}
+
+    def rebuilt(facts: dict[str, Any], prefix: str) -> Model:
+        info, shared, networks = _info(facts, path), facts.get("shared", {}), []
+        for place, member in enumerate(info.members):
+            if (key := shared.get(f"members.{place}", f"{prefix}members.{place}")) not in built:
+                built[key] = Network.of(
+                    member, info.spec, len(info.classes), backbone if member.backbone == name else None
+                )
+                built[key].load_state_dict(under(key))
+            networks.append(built[key])
+        parts: dict[str, Any] = {each: tensors.get(prefix + each) for each in Model.TENSORS}
+        for each, kind in Model.PARTS.items():
+            if own := under(key := shared.get(each, prefix + each)):
+                parts[each] = built.setdefault(key, kind(**own))
+        parts |= {each: rebuilt(facts[each], f"{prefix}{each}.") for each in _INNER if each in facts}
+        return Model(info, networks, **parts)
+
     try:
-        model.load_state_dict(tensors)
+        with torch.random.fork_rng([]):
+            return rebuilt(facts, "")
     except RuntimeError as error:
         raise HardaError(f"The weights in {path} do not fit this backbone. It was trained with {name}.") from error
-    return model
 
 
-def read_model(path: Path) -> tuple[ModelInfo, dict[str, Tensor]]:
+def read_info(path: Path) -> ModelInfo:
+    return _info(_contents(path)[0], path)
+
+
+def _contents(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """The facts and the tensors, as today's format has them."""
     if not path.is_file():
         raise HardaError(f"There is no model at {path}. Pass the folder of a finished `harda train` or `adapt` run.")
     damaged = HardaError(f"{path} is damaged, or no harda model. Copy it again from where it was trained.")
-    newer = HardaError(f"{path} is from a newer harda. Upgrade harda to open it.")
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["harda"])
@@ -77,19 +110,26 @@ def read_model(path: Path) -> tuple[ModelInfo, dict[str, Tensor]]:
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise damaged from error
     if too_new or not whole:
-        raise newer if too_new else damaged
+        raise _newer(path) if too_new else damaged
+    return migrated(header["format_version"], header["info"], tensors)
+
+
+def _info(facts: dict[str, Any], path: Path) -> ModelInfo:
     try:
-        facts, tensors = migrated(header["format_version"], header["info"], tensors)
-        info = ModelInfo.model_validate(facts)
+        info = ModelInfo.model_validate({key: x for key, x in facts.items() if key not in (*_INNER, "shared")})
         if info.settings.method in METHODS and info.settings.tables.keys() <= table_owners().keys():
             settings = with_options(info.settings, find_method(info.settings.method))
             info = info.model_copy(update={"settings": settings})
     except ValueError as error:
-        raise newer from error
+        raise _newer(path) from error
     for member in info.members:
         if member.frontend not in FRONTENDS or member.backbone not in (*BACKBONES, info.settings.backbone):
-            raise newer
-    return info, tensors
+            raise _newer(path)
+    return info
+
+
+def _newer(path: Path) -> HardaError:
+    return HardaError(f"{path} is from a newer harda. Upgrade harda to open it.")
 
 
 def _digest(facts: object, tensors: dict[str, Tensor]) -> str:

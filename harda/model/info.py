@@ -6,6 +6,7 @@ import numpy as np
 
 from harda.configs.recipe import Member
 from harda.configs.schema import Settings, Strict
+from harda.data.sensors import devices, optional_sensors
 from harda.data.windows import WindowSpec
 from harda.model.profile import Profile
 
@@ -65,3 +66,10 @@ class ModelInfo(Strict):
     @property
     def class_names(self) -> tuple[str, ...]:
         return tuple(map(str, self.classes))
+
+    @property
+    def optional_channels(self) -> list[int]:
+        """Those of the sensors that its members have learned to do without. A sensor that is lacking reads 0."""
+        if not all("drop_sensors" in member.augment for member in self.members):
+            return []
+        return [channel for each in optional_sensors(devices(self.spec.channels)).values() for channel in each]

@@ -46,7 +46,8 @@ def _from_1(facts: Facts, tensors: Tensors) -> tuple[Facts, Tensors]:
 
 
 def _from_2(facts: Facts, tensors: Tensors) -> tuple[Facts, Tensors]:
-    tensors = {name: x for name, x in tensors.items() if name != "levels_say"}  # it only steered later training
+    # These two shaped no output, but only steps of adaptation that are gone.
+    tensors = {name: x for name, x in tensors.items() if name not in ("levels_say", "landmarks.measures")}
     for old, new in _RENAMED_IN_3.items():
         tensors = {re.sub(old, new, name): x for name, x in tensors.items()}
     for part, numbers in _ADDED_IN_3.items():

@@ -3,22 +3,15 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+
+from harda.model.buffers import Buffers
 
 
 def joined_features(features: Sequence[Tensor]) -> Tensor:
     """Each member's features, (batch, features), as one vector of unit length for each window."""
     units = [each / (each.square().sum(dim=-1, keepdim=True) + 1e-12).sqrt() for each in features]
     return torch.cat(units, dim=-1) / len(units) ** 0.5
-
-
-class Buffers(nn.Module):
-    """A part of a model that is only tensors: those that its class annotates."""
-
-    def __init__(self, **buffers: Tensor) -> None:
-        super().__init__()
-        for name in type(self).__annotations__:
-            self.register_buffer(name, buffers[name].contiguous())
 
 
 class NoveltyPrototypes(Buffers):
@@ -32,7 +25,6 @@ class NoveltyPrototypes(Buffers):
     centres: Tensor  # (prototypes, axes)
     scores: Tensor  # (prototypes,): above 0, its windows seem to be of no class
     classes: Tensor  # places among the model's classes
-    measures: Tensor  # (classes, measures): their means among the hand-crafted features
     far: Tensor  # a squared distance to the nearest prototype, beyond which a window is like none
     temperature: Tensor  # a prototype's weight falls by e when it is this much further, in proportion, than the nearest
     least_distance: Tensor

@@ -11,7 +11,7 @@ from harda.data.windows import WindowArray, spread_sample
 _FAR = np.log(3)  # between two sizes
 _LEAST_ROUGHNESS = 0.05  # that of a channel that never changes
 _ABSURD = 1e5  # times the largest usual value: beyond any mix-up of units
-_FEWEST_IN_A_GROUP = 5  # windows, so that a model file holds no single window's values
+SMALLEST_GROUP = 5  # windows, so that a model file holds no single window's values
 _MOST_MEANS, _FEWEST_MEANS, _VALUES_IN_MEANS = 200, 50, 2000
 
 Table = tuple[tuple[float, ...], ...]
@@ -54,7 +54,7 @@ class Profile(Strict):
         measures = measures_of(windows)
         low, high = np.percentile(measures, [1, 99], axis=0).tolist()
         count = np.clip(_VALUES_IN_MEANS // measures.shape[2], _FEWEST_MEANS, _MOST_MEANS)
-        centres = _centres(measures[:, 0], max(_FEWEST_IN_A_GROUP, math.ceil(len(measures) / count)))
+        centres = _centres(measures[:, 0], max(SMALLEST_GROUP, math.ceil(len(measures) / count)))
         means = np.strings.mod("%.3g", centres).astype(float).tolist() if centres else None
         return cls(low=low, high=high, deviation=measures.std(axis=0).tolist(), means=means)
 

@@ -9,6 +9,7 @@ import tomli_w
 from harda.configs.schema import Settings
 from harda.model.info import ModelInfo
 from harda.report import events, figures, write_page
+from harda.report.rehearsal import rehearsal_of
 from harda.scores import shown_metrics, titles
 
 _MOST_NAMED = 4  # sources, in the title
@@ -33,6 +34,7 @@ def write_report(
         columns=shown_metrics((metrics.get("scores") or metrics.get("held_out", {}).get("domains", {})).values()),
         losses=figures.losses(metrics.get("losses", ())),
         evidence=evidence,
+        rehearsal=rehearsal_of(metrics.get("held_out")),
         events=events.event_scores(metrics, titles(settings.method, given_labels=info.given_labels)),
         point=events.point_in_words(info.events),
         event_rule=events.RULE,

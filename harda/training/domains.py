@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from harda.data.windows import WindowArray, Windows, WindowSpec, follows
+from harda.data.windows import WindowArray, Windows, WindowSpec, find_stride, follows
 from harda.model.ensemble import Embedding, Model
 from harda.networks.network import Backbone
 
@@ -27,17 +27,20 @@ class Target:
     labels: np.ndarray | None = None  # (windows,): places among the model's classes, or -1
     weights: np.ndarray | None = None  # (windows,): sample weights, which sum to 1
     pseudo_labels: np.ndarray | None = None  # (windows, classes)
-    statistics_share: float = 1.0  # how far a network's statistics may move towards the target's
-    training_share: float = 1.0  # of what training on it changes in a network, the share that is kept
-    probe: Embedding | None = None  # by a model with half of the target's statistics
-    novelty_scores: np.ndarray | None = None
-    spared: tuple[np.ndarray, ...] = ()  # for each member, its features of the classes that the target lacks
-    statistics: Any = None  # of the channels
+    coverage: float = 1.0  # from 0 to 1: how surely it holds all the classes, and so how much may be taken from it
+    novelty_scores: np.ndarray | None = None  # (windows,): above 0 where one seems to be of no class
     _embeddings: list[tuple[Windows, Model, Embedding]] = field(default_factory=list, repr=False)
 
     @classmethod
     def of(cls, windows: WindowArray, stride: int | None, labels: np.ndarray | None = None) -> Self:
+        """With no `stride`, the samples that neighbouring windows share may still show one."""
+        stride = stride or find_stride(windows)
         return cls(Windows.of(windows), follows(windows, stride), stride, labels)
+
+    @property
+    def sample_weights(self) -> np.ndarray:
+        """The `weights`, or equal ones if no step has set any."""
+        return np.full(len(self.windows), 1 / len(self.windows)) if self.weights is None else self.weights
 
     def replace(self, **changes: Any) -> Self:
         return replace(self, **changes)

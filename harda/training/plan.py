@@ -1,13 +1,13 @@
 """From a recipe to a plan: which networks a model gets, the stages of each, and how long they train."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import torch
 from torch import nn
 
 from harda.augment import augmentations
-from harda.configs.recipe import BatchSettings, Entry, Member, Recipe, find_recipe
+from harda.configs.recipe import BatchSettings, Entry, Member, Recipe
 from harda.configs.schema import Settings
 from harda.errors import HardaError
 from harda.frontends import FRONTENDS
@@ -19,6 +19,8 @@ from harda.training.domains import Job
 from harda.training.hardware import find_device, native_precision, own_torch_state
 from harda.training.stages import Stage, find_stage
 
+Adaptation = Callable[[Settings], Sequence[Stage]]  # the stages that steps of adaptation add for each member
+
 
 @dataclass(frozen=True)
 class Track:
@@ -28,7 +30,6 @@ class Track:
 
 @dataclass(frozen=True)
 class Plan:
-    recipe: Recipe
     tracks: tuple[Track, ...]
     settings: Settings  # with nothing left to choose
     remarks: tuple[str, ...]
@@ -38,11 +39,11 @@ class Plan:
         return tuple(track.member for track in self.tracks)
 
 
-def training_plan(job: Job, settings: Settings, method: type[Method]) -> Plan:
+def training_plan(job: Job, recipe: Recipe, settings: Settings, method: type[Method], adaptation: Adaptation) -> Plan:
     """The recipe, for this method. Members and lengths depend on neither the method nor the target."""
-    recipe, device = find_recipe(settings.recipe, job.spec.modality), find_device(settings.device)
+    device = find_device(settings.device)
     with own_torch_state(device):
-        tracks, settled = _settled(recipe.members, job, settings, device)
+        tracks, settled = _settled(recipe.members, job, settings, device, adaptation)
     assert settled.members
     remarks = []
     if settled.members < len(tracks) and not settings.members:
@@ -50,10 +51,7 @@ def training_plan(job: Job, settings: Settings, method: type[Method]) -> Plan:
     if settled.frontend != settings.frontend:
         remarks.append("To afford more steps, it takes the raw signal, with no front end.")
     tracks = [replace(track, stages=_for_method(track.stages, method, settled)) for track in tracks[: settled.members]]
-    surveys = recipe.adaptation and method.adapts and method.views > 0
-    if surveys and all(track.stages[0].takes != "nothing" for track in tracks):
-        raise HardaError(f"The recipe {settings.recipe} surveys the target, so a member must begin with `source`.")
-    return Plan(recipe, tuple(tracks), settled, tuple(remarks))
+    return Plan(tuple(tracks), settled, tuple(remarks))
 
 
 def new_network(member: Member, job: Job, settings: Settings) -> Network:
@@ -72,7 +70,7 @@ def _for_method(stages: Sequence[Stage], method: type[Method], settings: Setting
 
 
 def _settled(
-    entries: Sequence[Entry], job: Job, settings: Settings, device: torch.device
+    entries: Sequence[Entry], job: Job, settings: Settings, device: torch.device, adaptation: Adaptation
 ) -> tuple[list[Track], Settings]:
     """The tracks as the recipe writes them, and settings that fill in what the user left open."""
     assert job.source
@@ -81,7 +79,7 @@ def _settled(
     batch_size = settings.batch_size or getattr(networks[0].backbone, "batch_size", 32)
     nominal = settings.model_copy(update={"steps": 1000})
     costs = [
-        sum(stage.passes * stage.steps(nominal) / 1000 for stage in track.stages)
+        sum(stage.passes * stage.steps(nominal) / 1000 for stage in (*track.stages, *adaptation(nominal)))
         * batch_size
         * budget.forward_operations(network)
         for track, network in zip(tracks, networks, strict=True)
@@ -90,7 +88,7 @@ def _settled(
     limits = len(job.source.windows), batch_size, budget.operations(device, precision)
     first = networks[0].frontend
     if first.widens and not settings.frontend and not budget.affordable(costs, *limits):
-        return _settled(entries, job, settings.model_copy(update={"frontend": "raw"}), device)
+        return _settled(entries, job, settings.model_copy(update={"frontend": "raw"}), device, adaptation)
     count, steps = budget.plan(costs, *limits, settings.steps, settings.members)
     chosen = {
         "batch_size": batch_size,

@@ -3,10 +3,10 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from harda.configs import check
 from harda.configs.recipe import Member
@@ -22,7 +22,6 @@ from harda.training.checkpoint import Checkpoint, History
 from harda.training.domains import Source, Target
 from harda.training.feed import Feed, Inputs, Side
 from harda.training.hardware import SEEDING, seed_torch
-from harda.training.head import refit_head
 from harda.training.loop import train
 from harda.training.statistics import adopt_statistics, shift_statistics
 
@@ -30,9 +29,6 @@ STAGES = {
     "source": "harda.training.stages:OnSource",
     "method": "harda.training.stages:ByMethod",
     "self-training": "harda.training.stages:OnPseudoLabels",
-    "guess-again": "harda.training.stages:GuessAgain",
-    "head": "harda.training.stages:Head",
-    "given-labels": "harda.training.stages:OnGivenLabels",
     "statistics": "harda.training.stages:Statistics",
 }
 
@@ -53,7 +49,6 @@ class Context:
     seed: tuple[int, ...]
     checkpoint: Checkpoint | None
     report: Callable[[int], None]  # takes how many of the stage's steps are done
-    place: int = 0  # the member's, in the model
 
 
 class Stage(Strict):
@@ -73,38 +68,21 @@ class Stage(Strict):
 
 
 class Statistics(Stage):
-    """The network's normalisation and batch norm move to the target's, as far as is allowed."""
+    """AdaBN: the network's normalisation and batch norm become the target's, or for a weighted one, partly so."""
 
     takes = "statistics"
+    share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    # In the source's standard deviations. No mix of activities moves an input's mean by the first, and by the second
+    # it is all the device's or the room's doing.
+    offsets: tuple[PositiveFloat, PositiveFloat] = (2.5, 4.0)
 
     def run(self, network: Network, context: Context) -> None:
         target = context.target
         assert target
         if target.weights is None:
             adopt_statistics(network, target.windows)
-        elif target.statistics_share:
-            shift_statistics(network, target.windows, target.weights, target.statistics_share)
-
-
-class GuessAgain(Stage):
-    """The members wait for each other here, and the runner renews the pseudo-labels from them."""
-
-    takes = "windows"
-
-    def run(self, network: Network, context: Context) -> None:
-        pass
-
-
-class Head(Stage):
-    """The last layer is fitted to the survey's pseudo_labels, in closed form."""
-
-    takes = "statistics"
-
-    def run(self, network: Network, context: Context) -> None:
-        target = context.target
-        if target and target.pseudo_labels is not None and target.weights is not None:
-            spared = target.spared[context.place] if target.spared else None
-            refit_head(network, target.windows, target.pseudo_labels, target.weights, spared)
+        elif target.coverage:
+            shift_statistics(network, target.windows, target.weights, self.share * target.coverage, self.offsets)
 
 
 class Training(Stage):
@@ -137,14 +115,15 @@ class Training(Stage):
         )
         network.in_bfloat16 = settings.precision == "bfloat16"
         feed = Feed(source, target, method.views, context.settings.batch_size, steps, context.seed)
-        trust = context.target.training_share if context.target and not context.untrained else 1.0
-        before = copy.deepcopy(network.state_dict()) if trust < 1 else {}
+        # Of the change in the weights, as much is kept as the target's coverage allows (Wortsman et al. 2022).
+        kept = context.target.coverage if context.target and not context.untrained else 1.0
+        before = copy.deepcopy(network.state_dict()) if kept < 1 else {}
         history = train(network, method, feed, settings, context.seed, context.checkpoint, context.report)
         if context.untrained:
             network.mean, network.std = feed.last.pooled
         for name, tensor in network.state_dict().items():
             if name in before and tensor.is_floating_point():
-                tensor.lerp_(before[name], 1 - trust)
+                tensor.lerp_(before[name], 1 - kept)
         network.eval()
         return history
 
@@ -156,9 +135,9 @@ class Training(Stage):
             labels = context.source.labels
             weights = np.bincount(labels)[labels] ** -member.balance if member.balance else None
             source = Side(context.source.windows, member, labels, weights, context.source.domains)
-        if intake := context.target:
+        if given := context.target:
             gentler = {} if member.target_augment is None else {"augment": member.target_augment}
-            target = Side(intake.windows, member.model_copy(update=gentler), intake.pseudo_labels, intake.weights)
+            target = Side(given.windows, member.model_copy(update=gentler), given.pseudo_labels, given.weights)
             if not context.untrained:  # the stages before have said how far the target's statistics count
                 target = replace(target, statistics=(network.mean, network.std))
         return source, target
@@ -186,30 +165,18 @@ class ByMethod(Training):
 
 
 class OnPseudoLabels(Training):
-    """Self-training on the survey's pseudo_labels, mixed with the source where there is one."""
+    """Self-training on the target's pseudo-labels, mixed with the source where there is one."""
 
     takes = "windows"
     passes = 2 * 3
     loss: type[Method] = SelfTraining
 
     def run(self, network: Network, context: Context) -> History:
-        if not context.target or context.target.pseudo_labels is None:
-            raise HardaError(
-                "The stage self-training needs the survey's pseudo_labels. Set `survey = true` in the recipe."
-            )
         # With no source, the head is all that is left of it, so the features move to fit the head.
         network.head.requires_grad_(context.source is not None)
         history = super().run(network, context)
         network.head.requires_grad_(True)
         return history
-
-
-class OnGivenLabels(Training):
-    """The whole network trains on the given labels, and on the pseudo_labels that the survey has spread from them."""
-
-    takes = "windows"
-    passes = 3
-    loss: type[Method] = SelfTraining
 
 
 def _in_phases(stage: Training, method: type[Method], settings: Settings, trained: bool = False) -> list[Stage]:
@@ -224,6 +191,8 @@ def find_stage(written: str | Mapping[str, Any]) -> Stage:
     """From a recipe: a name, or a table with a `name` and the stage's fields."""
     fields = {"name": written} if isinstance(written, str) else dict(written)
     name = str(fields.pop("name", ""))
+    if name in ("guess-again", "head", "given-labels"):
+        raise HardaError(f"The stage {name} is gone, since steps of adaptation do its work. Leave it out.")
     kind = find("stage", name, STAGES)
     if not (isinstance(kind, type) and issubclass(kind, Stage)):
         raise HardaError(f"The stage {name} must be a subclass of harda.training.stages.Stage.")

@@ -14,9 +14,6 @@ from harda.networks.network import Network
 
 _MOST_WINDOWS, _MOST_VALUES = 8192, 2**27  # more would not move the estimates
 _MOST_DRAWN, _MOST_VALUES_DRAWN = 512, 2**21  # for statistics that are taken in one batch
-# In the source's stds. No mix of activities moves a channel's mean by the first, and by the second it is all the
-# device's or the room's doing.
-_BEYOND_A_MIX, _SURELY_A_SHIFT = 2.5, 4.0
 _STEADYING = 0.1  # of the old variance, added to both, so that a channel that is quiet in the target is not blown up
 
 
@@ -74,8 +71,14 @@ def adopt_statistics(network: Network, windows: WindowArray) -> None:
 
 
 @torch.no_grad()
-def shift_statistics(network: Network, windows: WindowArray, sample_weights: np.ndarray, share: float) -> None:
-    """Move the network's statistics by `share` of the way to those of these windows, drawn by `weights`."""
+def shift_statistics(
+    network: Network, windows: WindowArray, sample_weights: np.ndarray, share: float, offsets: tuple[float, float]
+) -> None:
+    """Move the network's statistics by `share` of the way to those of these weighted windows.
+
+    An input whose mean is off by the first of the `offsets`, in standard deviations, begins to move further, and at
+    the second it moves all the way.
+    """
     count = int(np.clip(_MOST_VALUES_DRAWN // math.prod(network.input_shape), 64, _MOST_DRAWN))
     rows, repeats = np.unique(drawn_by(sample_weights, count), return_counts=True)
     weights = network.mean.new_tensor(repeats / count)
@@ -93,10 +96,10 @@ def shift_statistics(network: Network, windows: WindowArray, sample_weights: np.
             old.copy_(new)
 
     inputs = torch.cat([network.frontend(batch.to(network.mean.device)) for batch in batches(windows, rows)])
-    mean, spread = network.mean.flatten(), network.std.flatten()
-    distance = (moved(inputs, mean, spread.square(), 1.0)[0] - mean).abs() / spread
-    parts = ((distance - _BEYOND_A_MIX) / (_SURELY_A_SHIFT - _BEYOND_A_MIX)).clamp(share, 1)
-    mean, variance = moved(inputs, mean, spread.square(), parts)
+    mean, std = network.mean.flatten(), network.std.flatten()
+    distance = (moved(inputs, mean, std.square(), 1.0)[0] - mean).abs() / std
+    parts = ((distance - offsets[0]) / (offsets[1] - offsets[0])).clamp(share, 1)
+    mean, variance = moved(inputs, mean, std.square(), parts)
     network.mean, network.std = mean.view_as(network.mean), variance.sqrt().view_as(network.std)
     # Each layer moves before it is used, so that the next one sees what it will see in use.
     norms = (layer for layer in network.modules() if isinstance(layer, _BatchNorm) and layer.track_running_stats)

@@ -43,7 +43,7 @@ _NOT_OF_THE_WEIGHTS = {
 class _Progress:
     """How far one member has come."""
 
-    stages: list[Stage] = field(default_factory=list)  # that it has been through, or that were passed over
+    stages: list[Stage] = field(default_factory=list)  # that it has been through
     histories: list[History] = field(default_factory=list)
 
     @property
@@ -105,22 +105,19 @@ class Trainer:
             for stage in stages[place]:
                 before, position = sum(each.steps(self.settings) for each in progress.stages), len(progress.stages)
                 progress.stages.append(stage)
-                untrained = self._are_new and not position  # then it must train, whatever the target holds
-                if stage.takes != "windows" or untrained or (target and target.training_share):
-                    context = Context(
-                        member=self.members[place],
-                        spec=self.job.spec,
-                        settings=self.settings,
-                        source=self.job.source,
-                        target=None if stage.takes == "nothing" else target,
-                        untrained=untrained,
-                        seed=(self.settings.seed, place + 1000 * position),
-                        checkpoint=self._checkpoint(place, digest),
-                        report=lambda done, before=before: step_done(before + done),  # type: ignore[misc]
-                        place=place,
-                    )
-                    if history := stage.run(trained[place], context):
-                        progress.histories.append(history)
+                context = Context(
+                    member=self.members[place],
+                    spec=self.job.spec,
+                    settings=self.settings,
+                    source=self.job.source,
+                    target=None if stage.takes == "nothing" else target,
+                    untrained=self._are_new and not position,
+                    seed=(self.settings.seed, place + 1000 * position),
+                    checkpoint=self._checkpoint(place, digest),
+                    report=lambda done, before=before: step_done(before + done),  # type: ignore[misc]
+                )
+                if history := stage.run(trained[place], context):
+                    progress.histories.append(history)
             step_done(sum(each.steps(self.settings) for each in progress.stages))
 
         together = self.device.type == "cpu" and all(map(_side_by_side, trained, stages))

@@ -11,14 +11,18 @@ import pandas as pd
 
 from harda.configs.benchmark import find_benchmark
 from harda.configs.schema import check_label_count
+from harda.data.store import Dataset
 from harda.errors import HardaError
 from harda.files import HDF5_SIGNATURE, head
 from harda.inference.folder import locked
 from harda.workflows.leave_one_out import LEAVE_ONE_OUT, leaving_one_out, open_benchmark
-from harda.workflows.locate import Data, path_of
+from harda.workflows.locate import Data, find_dataset, path_of
 
 if TYPE_CHECKING:
     from harda.evaluation.tables import Tables
+    from harda.workflows.new_wearer import WearerBenchmark
+
+NEW_WEARER = "new-wearer"
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,12 @@ def benchmark(
     events: str | Sequence[str] | None = None,
     false_alarms: str | float | None = None,
     pairs: str | None = None,
+    ablate: bool = False,
     jobs: int = 1,
     cluster: str | None = None,
     out: str | PathLike | None = None,
     verbose: bool = False,
-) -> BenchmarkRun:
+) -> "BenchmarkRun | WearerBenchmark":
     """Run pairs x methods x seeds, and write the table, its ranks and tests, and its figures.
 
     Parameters
@@ -61,14 +66,15 @@ def benchmark(
         One of harda's benchmarks, or a TOML file.
     data : path, Dataset or a list of them, optional
         The data sets, or the raw files to prepare them from.
-    seeds, methods, steps, target_mix, target_labels, events, false_alarms, pairs, jobs, cluster, out
+    seeds, methods, steps, target_mix, target_labels, events, false_alarms, pairs, ablate, jobs, cluster, out
         The options of `harda benchmark`.
     verbose : bool
         Show progress on standard error.
 
     Returns
     -------
-    BenchmarkRun
+    BenchmarkRun or WearerBenchmark
+        The second is for "new-wearer". Both have `path` and `cells`.
 
     Examples
     --------
@@ -78,6 +84,19 @@ def benchmark(
     paths = None if data is None else [path_of(each) for each in ([data] if isinstance(data, Data) else data)]
     methods = methods if methods is None or isinstance(methods, str) else ",".join(methods)
 
+    if name == NEW_WEARER:
+        if any((target_mix, target_labels, events, false_alarms, pairs, cluster, jobs > 1)):
+            raise HardaError(f"{NEW_WEARER} takes only --data, --methods, --seeds, --steps, --ablate and --out.")
+        if len(paths or ()) > 1:
+            raise HardaError(f"{NEW_WEARER} takes one data set.")
+        dataset = Dataset(paths[0]) if paths else find_dataset([])
+        _refuse_foreign(out := Path(out or Path("results", f"{NEW_WEARER}-{dataset.path.stem}")))
+        from harda.workflows.new_wearer import new_wearer_benchmark
+
+        with locked(out):
+            return new_wearer_benchmark(dataset, out, methods, seeds or 3, steps, ablate, verbose)
+    if ablate:
+        raise HardaError(f"--ablate is for the benchmark {NEW_WEARER}.")
     if pairs not in (None, LEAVE_ONE_OUT):
         raise HardaError(f"--pairs takes only {LEAVE_ONE_OUT}. Give other pairs in a TOML file.")
     if not pairs and head(Path(name)).startswith(HDF5_SIGNATURE):

@@ -1,7 +1,7 @@
 """A run: train the model and its baselines, score them, and write the folder. And scoring a saved run again."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,13 @@ import numpy as np
 from harda.adapter import Adapter, load
 from harda.arrays import given_labels
 from harda.configs.benchmark import SOURCE_ONLY
+from harda.configs.recipe import find_recipe, step_name
 from harda.configs.schema import RunSettings, SourceSettings, TrainSettings
 from harda.data.diagnosis import mistakes
 from harda.data.phase import cleaning_of
 from harda.data.store import Dataset
 from harda.data.windows import WindowSpec
-from harda.errors import HardaError
+from harda.errors import HardaError, Message
 from harda.evaluation import events
 from harda.evaluation.caveats import caveats
 from harda.evaluation.evidence import gather
@@ -77,11 +78,20 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
         classes = given_labels(given, len(given), np.unique(task.source.labels).tolist(), settings.new_classes)[0]
     doubts = caveats(dataset, settings.source, settings.target, classes)  # it also finds damaged test data in time
     checks = mistakes(task.source.windows, task.target_windows, dataset.info.spec)
-    for check in checks if verbose else ():
-        print(f"Check your data. {check}", file=sys.stderr)
+    steps = map(step_name, find_recipe(settings.recipe, dataset.info.spec.modality).adaptation)
+    to_be_mended = {"axes"} if "align-axes" in steps else set()
+
+    def say(messages: Iterable[Message]) -> None:
+        for message in messages if verbose else ():
+            print(f"Check your data. {message}", file=sys.stderr)
+
+    say(check for check in checks if check.kind not in to_be_mended)
     shared: Shared = {}
     with _unfinished(run, settings, resume):
         model = task.fit(settings, checkpoints / "adapted", verbose, shared)
+    if model.model_.turn is not None:
+        checks = [check for check in checks if check.kind not in to_be_mended]
+    say(check for check in checks if check.kind in to_be_mended)
     source_only, baselines = model, {}
     if model.settings_.method != SOURCE_ONLY:
         no_target = settings.model_copy(update={"method": SOURCE_ONLY})

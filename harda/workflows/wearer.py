@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from harda.adapter import Adapter
     from harda.inference.wearer import Wearer
 
-MENDED_BY_CALIBRATING = frozenset({"axes", "far"})  # kinds of warning
+MENDED_BY_CALIBRATING = frozenset({"axes", "far", "stale"})  # kinds of warning
 
 
 def calibrate(

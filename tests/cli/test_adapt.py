@@ -22,7 +22,7 @@ def test_a_run_is_scored_beside_its_baselines_and_a_new_process_repeats_it(datas
     assert metrics["scores"]["adapted"]["weighted_f1"] == expected
     assert metrics["scores"]["majority"]["accuracy"] == pytest.approx(1 / 3)
     assert f"{expected:.3f}" in result.out
-    assert "130/130" in result.err
+    assert "120/120" in result.err
     again = new_process("-m", "harda", "evaluate", "runs/a+c-to-b", "--data", dataset.path, "--target", "b", "--json")
     assert json.loads(again)["scores"] == metrics["scores"]
 
@@ -90,7 +90,7 @@ def test_a_run_is_replaced_only_by_force_and_only_by_a_finished_one(dataset, har
 
 
 def test_the_demo_finds_the_mirror_and_gains_over_source_only(harda):
-    assert "turned to (-x, y, z)" in harda("demo").out
+    assert "(-x, y, z), to match the source" in harda("demo").out
     scores = json.loads(Path("runs/demo/metrics.json").read_text())["scores"]
     assert scores["adapted"]["macro_f1"] > scores["source_only"]["macro_f1"]
 

@@ -77,9 +77,9 @@ def test_predict_warns_of_strange_input_and_names_what_is_missing(harda):
 
 
 def test_calibrate_and_export_from_the_command_line(harda):
-    assert "trained on it" in harda("calibrate run day.csv --out mine --steps 5").out
+    assert "seems to hold every activity" in harda("calibrate run day.csv --out mine --steps 5").out
     assert "own folder" in harda("calibrate run day.csv --out run --force", fails=True).err
-    assert json.loads(harda("inspect mine --json").out)["steps"] == 5
+    assert json.loads(harda("inspect mine --json").out)["target"]["coverage"] == 1
     assert "agrees with the torch model" in harda("export mine --out mine.onnx").out
     assert "already exists" in harda("export mine --out mine.onnx", fails=True).err
 

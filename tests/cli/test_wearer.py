@@ -37,7 +37,7 @@ def test_calibrate_reads_the_corrected_file_of_suggest_but_only_on_request(harda
     harda(f"suggest run {path} --count 7")
     table = pd.read_csv(file)
     assert (table["end"] - table["start"]).tolist() == pytest.approx([2] * 7)
-    table.assign(label=["Slow", "", "hop", "hop", "", "", "fast"]).to_csv(file, index=False)
+    table.assign(label=["Slow", "", "hop", "", "hop", "", "fast"]).to_csv(file, index=False)
     assert "already exists" in harda(f"suggest run {path}", fails=True).err
 
     assert "were not used" in harda(f"calibrate run {path} --steps 2 --out without").err

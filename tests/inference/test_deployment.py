@@ -93,7 +93,9 @@ def test_onnx_agrees_for_the_image_backbones(backbone):
 
 
 def test_an_export_that_disagrees_is_not_written(plain, monkeypatch):
-    monkeypatch.setattr(plain.model_, "outputs", lambda windows: (np.zeros((len(windows), 2)), np.zeros(len(windows))))
+    monkeypatch.setattr(
+        plain.model_, "outputs", lambda windows: (np.zeros((len(windows), 2)), *np.zeros((2, len(windows))))
+    )
     with pytest.raises(HardaError, match="differs from the model"):
         export.export_onnx(Path("model.onnx"), plain.model_)
     assert not list(Path().iterdir())

@@ -103,3 +103,9 @@ def test_turning_a_term_off_changes_the_weights(waves, same_weights, term):
 
     assert same_weights(fit(1), fit(1))
     assert not same_weights(fit(1), fit(0))
+
+
+def test_virtual_labels_average_the_views_with_pseudo_labels_before_sharpening():
+    views = torch.tensor([[[0.9, 0.1]], [[0.7, 0.3]]]).log()
+    expected = torch.tensor([[0.4**2, 0.6**2]]) / (0.4**2 + 0.6**2)
+    torch.testing.assert_close(virtual_labels(views, 0.5, torch.tensor([[0.0, 1.0]])), expected)

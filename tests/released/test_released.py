@@ -59,3 +59,14 @@ def test_a_run_of_format_2_gives_what_it_gave_also_once_saved_again(name):
         if "smoothed" in expected:
             smoothed = model.predict_proba(expected["windows"], smooth=True)
             np.testing.assert_allclose(smoothed, expected["smoothed"], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_of_format_2_calibrates_twice_and_keeps_its_anchor(name):
+    expected, model = np.load(FORMAT_2 / name / "expected.npz"), harda.load(FORMAT_2 / name)
+    windows = expected["windows"][:12]
+    model.calibrate(windows).calibrate(windows, y_target=model.predict(windows)).save("new")
+    new = harda.load("new")
+    assert (new.predict(windows) == model.predict(windows)).mean() > 0.6
+    anchor = new.model_.anchor.outputs(expected["windows"])
+    np.testing.assert_allclose(anchor.probabilities, expected["probabilities"], atol=1e-4)

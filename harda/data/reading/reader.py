@@ -23,7 +23,7 @@ from harda.data.reading.stream import Stream
 from harda.data.reading.tables import File, frame_table
 from harda.data.recording import UNLABELLED, Recording
 from harda.data.sensors import AXES, KINDS, split_channel, words
-from harda.errors import HardaError
+from harda.errors import HardaError, LacksChannels
 
 
 def read_recording(source: str | Path | pd.DataFrame, labels: str | Path | None = None, **options: Any) -> Recording:
@@ -155,7 +155,9 @@ def _joined(entry: Entry, name: str, streams: list[Stream], options: ReadOptions
     have = [channel for stream in streams for channel in stream.values]
     channels = options.channels or offered_channels(have)
     if missing := sorted(set(channels) - set(offered_channels(have)), key=channels.index):
-        raise HardaError(f"{name} lacks the channels {some(missing)}. It has {some(offered_channels(have))}.")
+        raise LacksChannels(
+            f"{name} lacks the channels {some(missing)}. It has {some(offered_channels(have))}.", missing
+        )
     if options.phase:
         channels = with_their_phases(name, channels, have)
     needed = list(dict.fromkeys(part for channel in channels for part in _parts(channel, have)))

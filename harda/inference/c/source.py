@@ -114,13 +114,25 @@ def _network(model: Model) -> dict[str, Any]:
         "layers": layers,
         "head_weights": network.head.weight.numpy(),
         "head_biases": network.head.bias.numpy(),
+        "wearer": _wearer(model),
         "paired": backbone.paired,
         "still": tiny.STILL,
         "smooth": tiny.SMOOTH,
         "even": even,
         "odd": odd,
-        "stack_bytes": math.ceil((4 * (even + odd + layers[-1].reach) + 200) / 100) * 100,
+        "stack_bytes": math.ceil((4 * (even + odd + layers[-1].reach + len(info.classes)) + 200) / 100) * 100,
     }
+
+
+def _wearer(model: Model) -> dict[str, Any] | None:
+    """The prototypes of a student that has been calibrated."""
+    if model.wearer is None or model.prior is None:
+        return None
+    if model.channel_space is not None:
+        raise HardaError("C has no channel statistics, which this calibrated model uses. Shrink it once more.")
+    projection = model.prior.projection @ model.wearer.whitening
+    tensors = model.wearer.state_dict() | {"projection": projection.T, "origin": model.prior.middle @ projection}
+    return {name: tensor.numpy() for name, tensor in tensors.items()}
 
 
 def _layer(block: nn.Module, samples: int) -> _Layer:

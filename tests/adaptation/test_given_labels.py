@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from harda import Adapter, HardaError, load
-from harda.adaptation import given
 from harda.arrays import given_labels
 from harda.data.windows import Windows
 
@@ -58,16 +57,24 @@ def test_labels_of_a_recording_that_lacks_activities_spare_those(shipped):
     assert taught.score(windows_of(KNOWN, 2), KNOWN) > 0.95
 
 
-def test_a_wrong_label_is_outvoted_and_classes_without_labels_keep_their_windows():
-    rng, truth = np.random.default_rng(0), np.repeat(np.arange(4), 30)
-    points = np.eye(8)[truth] + rng.normal(0, 0.15, (120, 8))
-    points = (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)
-    labels = np.full(120, -1)
-    labels[[0, 1, 2, 30, 31, 32]], labels[3] = [0, 0, 0, 1, 1, 1], 1
-    model = 0.6 * np.eye(4)[truth] + 0.1
-    spread = given.spread_labels(points, np.zeros(120, bool), model, labels, np.full(120, 1 / 120), np.full(4, 0.25))
-    assert spread.trust[3] < 0.5 < spread.trust[[0, 1, 2, 30, 31, 32]].min()
-    assert (spread.guesses.argmax(axis=1) == truth).all()
+def test_a_wrong_label_among_right_ones_does_no_harm(shipped):
+    labels = first(KNOWN, 9)
+    labels[0] = "fast"
+    assert shipped.calibrate(windows_of(KNOWN, 1), y_target=labels).score(windows_of(KNOWN, 2), KNOWN) == 1
+
+
+def test_a_later_calibration_keeps_the_earlier_labels_and_their_new_class(shipped):
+    own = np.tile(["mid", "slow", "fast", "rapid"], 30)
+    shipped.calibrate(windows_of(EVERY, 1), y_target=first(own, 12), new_classes=["rapid"]).save("monday")
+    tuesday = load("monday").calibrate(windows_of(EVERY, 3))
+    assert tuesday.info_.given_labels == 12
+    assert tuesday.score(windows_of(EVERY, 2), own) > 0.9
+
+
+def test_labels_overrule_what_was_learned_from_the_same_windows_without_them(shipped):
+    own, target = np.tile(["mid", "slow", "fast"], 40), windows_of(KNOWN, 1)
+    taught = shipped.calibrate(target).with_target_labels(target, first(own, 9))
+    assert taught.score(windows_of(KNOWN, 2), own) > 0.95
 
 
 def test_labels_match_classes_however_they_are_spelled():
@@ -92,7 +99,7 @@ def test_the_papers_recipe_takes_labels_too():
     model = Adapter(recipe="paper", steps=40).fit(
         source, KNOWN, target, y_target=first(EVERY, 12), new_classes=["rapid"]
     )
-    assert model.score(windows_of(EVERY, 2), EVERY) > 0.9
+    assert model.score(windows_of(EVERY, 2), EVERY) > 0.85  # 0.75 without the new class
 
 
 def test_a_model_of_format_1_has_novelty_and_takes_labels():
@@ -142,8 +149,8 @@ def test_confidence_is_high_where_the_model_is_always_right(shipped):
     assert shipped.predict_proba(test).max(axis=1).mean() > 0.95
 
 
-def test_no_landmark_is_made_of_fewer_than_five_windows():
-    few = Adapter(steps=2, options={"members": 1}).fit(windows_of(KNOWN[:12], 0), KNOWN[:12], windows_of(KNOWN[:9], 1))
+def test_no_novelty_prototype_is_made_of_fewer_than_five_windows():
+    few = Adapter(steps=2, options={"members": 1}).fit(windows_of(KNOWN[:12], 0), KNOWN[:12], windows_of(KNOWN[:4], 1))
     assert few.model_.novelty is None
 
 

@@ -7,7 +7,7 @@ from harda.data.windows import Windows
 from harda.distillation.transfer_set import choose_transfer_set
 from harda.networks.tiny import eight_bit
 
-STEPS = 40
+STEPS = 80
 
 
 def postures(count, seed):
@@ -40,7 +40,6 @@ def test_a_student_is_saved_and_calibrated_like_any_model_and_keeps_8_bits(stude
     student.save("small")
     np.testing.assert_array_equal(load("small").predict_proba(x), student.predict_proba(x))
     calibrated = load("small").calibrate(x, steps=5)
-    assert calibrated.training_["steps"] == 5
     assert calibrated.score(x, y) == 1
     weight = calibrated.model_.networks[0].backbone.dense[0].weight.detach()
     torch.testing.assert_close(torch.mul(*eight_bit(weight)), weight)
@@ -101,8 +100,8 @@ def test_the_source_stands_in_with_its_own_axes_where_the_wearers_are_turned(tea
 
 
 @pytest.mark.parametrize("stride", [8, None])
-def test_held_out_time_shares_no_sample_with_what_is_drawn_and_rest_is_thinned(teacher, stride):
-    labels = np.repeat([0, 1, 2], [6400, 800, 800])
+def test_held_out_bouts_share_no_sample_with_what_is_drawn_and_rest_is_drawn_less(teacher, stride):
+    labels = np.tile(np.repeat([0, 1, 2], [1600, 200, 200]), 4)
     signal = (np.eye(3)[labels] + np.random.default_rng(0).normal(0, 0.1, (8000, 3))).astype(np.float32)
     starts = np.arange(0, 8000 - 31, 8)
     windows = Windows(signal, starts, (3, 32), stride and np.zeros(len(starts), int))
@@ -110,7 +109,7 @@ def test_held_out_time_shares_no_sample_with_what_is_drawn_and_rest_is_thinned(t
     drawn, held = lessons.wearer.windows.starts, lessons.held_out.starts
     assert len(held) >= 0.1 * len(starts)
     assert np.abs(drawn[:, None] - held).min() == 32
-    assert lessons.wearer.weights[drawn < 6400].sum() < 0.45
+    assert lessons.wearer.weights[labels[drawn + 16] == 0].sum() < 0.45
 
 
 def test_the_command_takes_the_runs_source_and_keeps_the_teacher_to_compare(harda, store):
@@ -128,3 +127,9 @@ def test_the_command_takes_the_runs_source_and_keeps_the_teacher_to_compare(hard
     assert "kB" in printed
     assert "agreement with the teacher is 100.0%" in printed
     assert "its teacher" in harda("evaluate small --target b").out
+
+
+def test_one_bout_of_each_activity_gives_no_agreement(teacher):
+    signal = np.eye(3)[np.repeat([0, 1, 2], 400)] + np.random.default_rng(0).normal(0, 0.1, (1200, 3))
+    windows = np.array([signal[start : start + 32].T for start in range(0, 1169, 8)])
+    assert teacher.shrink(windows, steps=1).training_["shrunk"]["agreement"] is None

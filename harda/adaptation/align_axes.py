@@ -1,0 +1,112 @@
+"""The step that finds how a device has been turned or mirrored."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from scipy.spatial.transform import Rotation
+from scipy.stats import entropy
+
+from harda.adaptation.arithmetic import unit_length
+from harda.adaptation.sample_weights import SampleWeights
+from harda.adaptation.step import Context, Outcome, Step
+from harda.data.axes import SIGNED_PERMUTATIONS, describe_turn, sensor_turn
+from harda.data.sensors import Sensor, devices, triads
+from harda.model.ensemble import Model
+from harda.training.budget import forward_operations
+from harda.training.domains import Target
+from harda.training.statistics import drawn_by
+
+Device = Mapping[Sensor, list[int]]
+
+
+class AlignAxes(Step):
+    """Search for the rotation or reflection that maximises the mutual information of windows and predictions.
+
+    That is the entropy of the mean prediction, less the mean entropy (Bridle et al. 1991), and needs no source. The
+    search is by successive halving (Jamieson and Talwalkar 2016), for all devices together and then for each alone.
+    A turn must gain clearly, which on a recording of one activity none does.
+    """
+
+    rotations: PositiveInt = 600  # at random. The 48 with the likeliest postures join the flips and swaps of the axes
+    windows: PositiveInt = 16  # in the first round. Each later round has twice as many, and fewer turns
+    degrees: PositiveFloat = 25.0  # of the rotations that refine the best turn
+    least_gain: NonNegativeFloat = 0.15  # in nats
+    most_operations: PositiveFloat = 1e11  # a costly model gets fewer searches, or none
+
+    def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
+        found, before = devices(model.info.spec.channels), model
+        if found and len(target.windows) >= self.windows:
+            rng = np.random.default_rng(0)
+            random = Rotation.random(self.rotations, rng).as_matrix() * rng.choice([1, -1], (self.rotations, 1, 1))
+            likeliest = _by_posture(model, target, random)[: len(SIGNED_PERMUTATIONS)]
+            searches = [(found, np.concatenate([SIGNED_PERMUTATIONS, likeliest]))]
+            if len(found) > 1:
+                searches += [([device], SIGNED_PERMUTATIONS) for device in found]
+            spent, cost = 0, 2 * self.windows * sum(map(forward_operations, model.networks))
+            for chosen, turns in searches:
+                if (spent := spent + cost * len(turns)) <= self.most_operations:
+                    model = self._searched(model, target, chosen, turns, rng)
+        if model is before or model.turn is None:
+            return Outcome(model, target, {"turned": []})
+
+        if target.weights is not None:  # they were made of features of the wrong axes
+            target = target.replace(weights=SampleWeights().weights(model, target))
+        firsts = [next(iter(device.items())) for device in found]
+        turned = [
+            f"{sensor.place} {describe_turn(model.turn.numpy()[np.ix_(axes, axes)])}".strip() for sensor, axes in firsts
+        ]
+        remark = f"The target's axes are turned to {', '.join(turned)}, to match the source."
+        return Outcome(model, target, {"turned": turned}, [remark])
+
+    def _searched(
+        self, model: Model, target: Target, chosen: Sequence[Device], turns: np.ndarray, rng: np.random.Generator
+    ) -> Model:
+        """The model with the best of these turns for the chosen devices; or itself, if none is clearly better."""
+        present = np.eye(model.info.spec.shape[0], dtype=np.float32) if model.turn is None else model.turn.numpy()
+        unturned = model.replace(turn=None)
+
+        def whole(turns: np.ndarray) -> np.ndarray:
+            matrices = np.tile(present, (len(turns), 1, 1))
+            for sensor, axes in (item for device in chosen for item in device.items()):
+                matrices[:, np.array(axes)[:, None], axes] = sensor_turn(sensor, turns)
+            return matrices
+
+        def information(matrices: np.ndarray, doublings: int) -> np.ndarray:
+            windows = target.windows[
+                drawn_by(target.sample_weights, min(self.windows << doublings, len(target.windows)))
+            ]
+            predicted = unturned.embed(np.concatenate(matrices[:, None] @ windows)).probabilities
+            predicted = predicted.reshape(len(matrices), len(windows), -1)
+            return entropy(predicted.mean(axis=1), axis=-1) - entropy(predicted, axis=-1).mean(axis=1)
+
+        def best(turns: np.ndarray, doublings: int, count: int) -> np.ndarray:
+            return turns[np.argsort(-information(whole(turns), doublings), kind="stable")[:count]]
+
+        def gain(turn: np.ndarray) -> float:
+            return information(whole(turn), 3)[0] - before
+
+        before, turn = information(present[None], 3)[0], best(best(best(turns, 0, len(turns) // 6), 1, 4), 2, 1)
+        if gain(turn) <= self.least_gain / 3:
+            return model
+        for angle in (self.degrees, self.degrees / 2):  # a small rotation each way about three random axes
+            axes = Rotation.random(None, rng).as_matrix()
+            nearby = Rotation.from_rotvec(angle * np.vstack([axes, -axes]), degrees=True).as_matrix() @ turn
+            turn = best(np.concatenate([turn, nearby]), 2, 1)
+        return model.replace(turn=torch.from_numpy(whole(turn)[0])) if gain(turn) > self.least_gain else model
+
+
+def _by_posture(model: Model, target: Target, turns: np.ndarray) -> np.ndarray:
+    """The turns, with those first that bring gravity nearest to where the shipped model has seen it point."""
+    shipped = model.anchor or model
+    accelerometers = [axes for sensor, axes in triads(model.info.spec.channels).items() if sensor.kind == "acc"]
+    if not shipped.info.profile.means:
+        return turns
+    known = shipped.turned(np.array(shipped.info.profile.means)[..., None])[:][..., 0]
+    means = target.windows[drawn_by(target.sample_weights, len(known))].mean(axis=-1)
+    distances = np.zeros(len(turns))
+    for axes in accelerometers:
+        ours, theirs = (unit_length(each[:, axes]).astype(np.float32) for each in (means, known))
+        distances += [np.sqrt(1.001 - (theirs @ turn @ ours.T).max(axis=0)).mean() for turn in turns.astype(np.float32)]
+    return turns[np.argsort(distances, kind="stable")]

@@ -1,0 +1,53 @@
+"""The step that estimates which classes a target holds."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from harda.adaptation.adabn import AdaBN
+from harda.adaptation.arithmetic import expected_shares
+from harda.adaptation.step import Context, Outcome, Step
+from harda.data.reading.options import some
+from harda.model.ensemble import Model
+from harda.training.domains import Target
+
+
+class ClassCoverage(Step):
+    """Estimate the target's class shares by classify-and-count, to guard against a partial target (Cao et al. 2018).
+
+    Statistics, training and distribution alignment all assume that the target holds every class, and take from it
+    only as much as its coverage. With little AdaBN a model tends to lump a new wearer's classes together, and with more
+    it also finds some that are not there. So the estimate is the mean of two probes.
+    """
+
+    probes: tuple[NonNegativeFloat, NonNegativeFloat] = (0.1, 0.5)  # shares of AdaBN
+    enough: PositiveFloat = 0.4  # of a class's expected share, with which it counts as wholly found
+    none_below: NonNegativeFloat = 0.68  # the share of the classes found at which the coverage is 0
+    full_above: PositiveFloat = 0.9  # and at which it is 1
+    fewest_windows: PositiveInt = 30
+
+    def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
+        classes, expected = model.info.class_names, expected_shares(model)
+        probes = [AdaBN().moved(model, target, share) for share in self.probes]
+        predicted = [target.embedding(each).probabilities.argmax(axis=1) for each in probes]
+        shares = np.array([np.bincount(each, target.sample_weights, len(classes)) for each in predicted])
+        found = np.minimum(shares / (self.enough * expected), 1).mean(axis=0)
+        coverage = float(np.interp(found.mean(), [self.none_below, self.full_above], [0, 1]))
+        if len(target.windows) < self.fewest_windows:
+            coverage = 0.0
+        counts = np.bincount(predicted[0], minlength=len(classes))
+        findings = {
+            "shares": dict(zip(classes, (counts / counts.sum()).round(3).tolist(), strict=True)),
+            "absent": [name for name, each in zip(classes, found, strict=True) if each < 1 / 2],
+            "found": round(float(found.mean()), 3),
+            "coverage": round(coverage, 3),
+        }
+        return Outcome(model, target.replace(coverage=coverage), findings, [_in_words(findings)])
+
+
+def _in_words(findings: dict[str, Any]) -> str:
+    shares, absent = findings["shares"], findings["absent"]
+    commonest = max(shares, key=shares.get)
+    held = f"seems to lack {some(absent, 10)}" if absent else "seems to hold every activity"
+    return f"The target {held}. About {shares[commonest]:.0%} of it looks like {commonest}."
