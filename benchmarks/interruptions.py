@@ -15,7 +15,6 @@ import signal
 import sys
 import tempfile
 import time
-import traceback
 from collections import Counter
 from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
@@ -92,31 +91,33 @@ def must_run(line: str) -> None:
         raise RuntimeError(f"harda {line}: {status}")
 
 
+def run_to_a_change(line: str, stop: int, at_change: int) -> object:
+    """As `run_here`, but the signal comes just before the nth change to a file of the output, and counts as failure."""
+    changes, out = iter(range(sys.maxsize)), os.path.realpath(OUT)
+
+    def count(event: str, arguments: tuple) -> None:
+        is_change = event in _CHANGES and (event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR))
+        if is_change and os.path.realpath(str(arguments[0])).startswith(out) and next(changes) == at_change:
+            os.kill(os.getpid(), stop)
+
+    sys.addaudithook(count)
+    return run_here(line) or next(changes) > at_change
+
+
 def run_in_a_fork(line: str, stop: int = 0, after_seconds: float | None = None, at_change: int | None = None) -> bool:
     """Returns whether it ran to its end and succeeded."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # or the fork could fall into its parent's code
     if not (child := os.fork()):
-        changes, out = iter(range(sys.maxsize)), os.path.realpath(OUT)
-
-        def count(event: str, arguments: tuple) -> None:
-            is_change = event in _CHANGES and (event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR))
-            if is_change and os.path.realpath(str(arguments[0])).startswith(out) and next(changes) == at_change:
-                os.kill(os.getpid(), stop)
-
         status: object = 1
         try:
             tempfile.tempdir = str(Path("temporary").absolute())
-            if at_change is not None:
-                sys.addaudithook(count)
-            status = run_here(line)
-            if at_change is not None and next(changes) > at_change:
-                status = 1
-        except Exception:
-            if not stop:
-                traceback.print_exc()
-        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+            status = run_here(line) if at_change is None else run_to_a_change(line, stop, at_change)
             if status and not stop:
                 print(status, file=sys.stderr)
-            os._exit(bool(status))
+        finally:
+            os._exit(1 if status else 0)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     if after_seconds is not None:
         time.sleep(after_seconds)
         os.kill(child, stop)
