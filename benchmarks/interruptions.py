@@ -153,6 +153,11 @@ class Expected:
         if found == self.old:
             return "old"
         is_new = found.keys() == self.new.keys() and all(self._is_new(*each) for each in found.items())
+        if not is_new:
+            odd = [name for name, content in found.items() if content != self.new.get(name)]
+            print(
+                f"Not as in the new output: {odd}. Missing: {sorted(self.new.keys() - found.keys())}", file=sys.stderr
+            )
         return "new" if is_new else "SPOILED"
 
     def _is_new(self, name: str, content: bytes) -> bool:

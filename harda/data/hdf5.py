@@ -4,9 +4,7 @@ import errno
 import io
 import os
 import re
-import signal
 import struct
-import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +17,7 @@ import numpy as np
 
 from harda.errors import HardaError
 from harda.files import HDF5_SIGNATURE, head, whole_file
+from harda.interrupts import watching_ctrl_c
 
 _LOCKED = re.compile("unable to lock|already open", re.IGNORECASE)
 
@@ -91,41 +90,16 @@ class _CheckingHeaps(io.FileIO):
         return struct.unpack("<H6xQ", self.read(16).ljust(16, b"\0"))
 
 
-@contextmanager
-def _interrupts_held() -> Iterator[Callable[[], None]]:
-    """HDF5 drops an exception that is raised while it calls Python's file, and goes on without those bytes.
-
-    So Ctrl-C waits while h5py or this module runs, until the yielded function is called or the block ends.
-    """
-    usual = signal.getsignal(signal.SIGINT)
-    if not callable(usual) or threading.current_thread() is not threading.main_thread():
-        yield lambda: None
-        return
-    held: list[int] = []
-
-    def hold(number: int, frame: FrameType | None) -> None:
-        modules = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
-        if any(module.startswith(("h5py", __name__)) for module in modules):
-            held.append(number)
-        else:
-            usual(number, frame)
-
-    def deliver() -> None:
-        if held:
-            usual(held.pop(), None)
-
-    signal.signal(signal.SIGINT, hold)
-    try:
-        yield deliver
-    finally:
-        signal.signal(signal.SIGINT, usual)
-        deliver()
+def _is_in_hdf5(frame: FrameType | None) -> bool:
+    """Ctrl-C waits there: HDF5 drops an exception that comes while it calls Python's file, and goes on without it."""
+    modules = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
+    return any(module.startswith(("h5py", __name__)) for module in modules)
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
     """A new file that appears whole or not at all, and a check to call between writes, for a full disk and Ctrl-C."""
-    with whole_file(path) as scratch, _interrupts_held() as deliver, _Forgiving(scratch) as raw:
+    with whole_file(path) as scratch, watching_ctrl_c(_is_in_hdf5) as deliver, _Forgiving(scratch) as raw:
 
         def check() -> None:
             deliver()
@@ -139,7 +113,7 @@ def writing(path: Path) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
 @contextmanager
 def reading(path: Path) -> Iterator[h5py.File]:
     """A file whose text is safe to read. It is first opened by its name, since only so does HDF5 look at locks."""
-    with _interrupts_held(), diagnosed(path):
+    with watching_ctrl_c(_is_in_hdf5), diagnosed(path):
         h5py.File(path).close()
         with _CheckingHeaps(path) as raw, h5py.File(raw) as file:
             yield file

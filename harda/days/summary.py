@@ -22,6 +22,7 @@ from harda.errors import HardaError, Message, warn
 from harda.files import head, replacing_files, spreadsheet_text, write_whole
 from harda.inference.folder import MODEL, locked
 from harda.inference.inputs import options_for_model
+from harda.interrupts import watching_ctrl_c
 from harda.report import write_page
 from harda.training.progress import progress_bar
 from harda.workers import run_locally, run_on_cluster
@@ -125,7 +126,8 @@ def summarise(
         _refuse_taken(out, subject, force)
         skipped, failed = list[str](), list[str]()
         outputs = {(out / name).resolve() for name in (".", *TABLES, REPORT)}
-        sources = find_sources(top, options, outputs, skipped, failed)
+        with watching_ctrl_c():  # or the file that Ctrl-C broke off would count as a bad one
+            sources = find_sources(top, options, outputs, skipped, failed)
         sources = [replace(source, person=person or source.person) for source in sources]
         work = [Job(source, run, backbone, reading, unknown, still_minutes) for source in sources]
         stored = dict(zip(sources, _stored_paths(work, out), strict=True))
@@ -174,12 +176,13 @@ def _label(todo: list[Job], stored: dict[Source, Path], jobs: int, scheduler: st
     failed = {}
     if len(todo) == 1 and not scheduler:
         todo, jobs = [replace(todo[0], verbose=verbose)], 1
-    with progress_bar("recordings", len(todo), verbose) as report:
+    with progress_bar("recordings", len(todo), verbose) as report, watching_ctrl_c() as stop_if_asked:
         report(0, 0)
         outcomes = (
             run_on_cluster(label_recording, todo, scheduler) if scheduler else run_locally(label_recording, todo, jobs)
         )
         for done, (job, outcome) in enumerate(outcomes, 1):
+            stop_if_asked()
             if isinstance(outcome, BaseException):
                 stored[job.source].unlink(missing_ok=True)
                 cause = str(outcome) if isinstance(outcome, HardaError) else repr(outcome)

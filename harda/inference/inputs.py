@@ -21,6 +21,7 @@ from harda.data.sensors import UNITS, plain_unit, split_channel, triads, unit_by
 from harda.data.windows import Windows, WindowSpec, window_starts
 from harda.errors import HardaError, LacksChannels, Message
 from harda.inference.input_warnings import input_warnings
+from harda.interrupts import watching_ctrl_c
 from harda.model.info import ModelInfo
 from harda.model.profile import Profile, measures_of
 
@@ -56,7 +57,8 @@ def find_for_model(
     entries: list[Entry] = []
     if not isinstance(source, pd.DataFrame) and File(Path(source)).is_folder:
         skipped: list[str] = []
-        entries = find_recordings(Path(source), settings, skipped, needs_labels)
+        with watching_ctrl_c():  # or the file that Ctrl-C broke off could be skipped as a bad one
+            entries = find_recordings(Path(source), settings, skipped, needs_labels)
         warnings += [Message(f"Skipped {each}.", "skipped") for each in skipped]
     return entries or [one_recording(source, settings)], settings
 

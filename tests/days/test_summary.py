@@ -1,3 +1,4 @@
+import signal
 import struct
 import zipfile
 from pathlib import Path
@@ -128,6 +129,25 @@ def test_it_goes_on_after_an_interruption_and_notices_a_changed_file(run, write,
     write("cohort/a.csv", NOON, ("walk", 7))
     assert summarise(run, "cohort", "out").days["minutes_walk"].round().tolist() == [7, 2, 2]
     assert labelled == ["a", "b", "b", "c", "a"]
+
+
+def test_ctrl_c_that_a_library_turns_into_its_own_error_is_no_bad_file(run, write, monkeypatch):
+    for name in "ab":
+        write(f"cohort/{name}.csv", NOON, *SHORT)
+    usual = days.label_recording
+
+    def converting(job):
+        if job.source.person == "b":
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                raise ValueError from None
+        return usual(job)
+
+    monkeypatch.setattr(days, "label_recording", converting)
+    with pytest.raises(KeyboardInterrupt):
+        summarise(run, "cohort", "out")
+    assert not Path("out/days.csv").exists()
 
 
 def test_a_cluster_gives_the_same_days(run, write):
