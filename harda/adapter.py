@@ -293,14 +293,17 @@ class Adapter(ClassifierMixin, BaseEstimator):
         units: Mapping[str, str] | None = None,
         input_rate: InputRate = None,
         unknown: bool = False,
+        adapt: bool = False,
     ) -> Stream:
         """For live samples. Smoothing uses only the past; `max_gap` is the longest loss to bridge, in seconds.
 
         `units`, such as {"acc": "m/s2"}, and `input_rate` in Hz describe a device that differs from the model's.
-        With input_rate="auto", the rate is measured on the first window's stamps.
+        With input_rate="auto", the rate is measured on the first window's stamps. With `adapt`, the stream learns its
+        wearer as samples come, by those steps of `calibrate` that change no weights. This model stays as it is.
         """
         check_is_fitted(self)
-        return Stream(self.model_, Cutter(self.info_, stride, max_gap, units, input_rate), smooth, unknown)
+        cutter = Cutter(self.info_, stride, max_gap, units, input_rate)
+        return Stream(self, cutter, smooth, unknown, fitting.steps_of("auto", self.model_) if adapt else ())
 
     def export(self, path: str | Path, *, force: bool = False, prefix: str = "harda") -> float | None:
         """Write the model, from raw windows to `predict_proba`, and return how far what was written differs from it.

@@ -78,8 +78,7 @@ class AlignAxes(Step):
                 drawn_by(target.sample_weights, min(self.windows << doublings, len(target.windows)))
             ]
             predicted = unturned.embed(np.concatenate(matrices[:, None] @ windows)).probabilities
-            predicted = predicted.reshape(len(matrices), len(windows), -1)
-            return entropy(predicted.mean(axis=1), axis=-1) - entropy(predicted, axis=-1).mean(axis=1)
+            return mutual_information(predicted.reshape(len(matrices), len(windows), -1))
 
         def best(turns: np.ndarray, doublings: int, count: int) -> np.ndarray:
             return turns[np.argsort(-information(whole(turns), doublings), kind="stable")[:count]]
@@ -95,6 +94,11 @@ class AlignAxes(Step):
             nearby = Rotation.from_rotvec(angle * np.vstack([axes, -axes]), degrees=True).as_matrix() @ turn
             turn = best(np.concatenate([turn, nearby]), 2, 1)
         return model.replace(turn=torch.from_numpy(whole(turn)[0])) if gain(turn) > self.least_gain else model
+
+
+def mutual_information(predicted: np.ndarray) -> np.ndarray:
+    """Of windows and predictions, in nats, for each of several sets of probabilities: (sets, windows, classes)."""
+    return entropy(predicted.mean(axis=1), axis=-1) - entropy(predicted, axis=-1).mean(axis=1)
 
 
 def _by_posture(model: Model, target: Target, turns: np.ndarray) -> np.ndarray:

@@ -26,6 +26,7 @@ def predict(
     events: Annotated[bool, Option("--events", help="A row for each event, for a model trained with them.")] = False,
     smooth: Annotated[bool, Option("--smooth", help="Smooth the predictions over time.")] = False,
     unknown: Annotated[bool, Option("--unknown", help="Call a window unknown if its novelty is over 0.5.")] = False,
+    adapt: Annotated[bool, Option("--adapt", help="On standard input, learn the wearer as samples come.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print each row as a line of JSON.")] = False,
     backbone: OwnBackbone = None,
     force: Force = False,
@@ -38,8 +39,10 @@ def predict(
     if str(path) == "-":
         if out or segments:
             raise HardaError("--out and --segments are for files. Standard input gives each row as it is known.")
-        predict_pipe(run, backbone, as_json, events, reading, smooth=smooth, unknown=unknown)
+        predict_pipe(run, backbone, as_json, events, reading, smooth=smooth, unknown=unknown, adapt=adapt)
         return
+    if adapt:
+        raise HardaError("--adapt is for standard input. For files, run `harda calibrate` first.")
     from harda.workflows import sheets
 
     options = {"events": events, "smooth": smooth, "unknown": unknown, **reading}

@@ -20,6 +20,8 @@ def serve(
     run: Run,
     host: Annotated[str, Option(help="0.0.0.0 lets phones in. Off loopback, clients need a token.")] = "127.0.0.1",
     port: Port = 8000,
+    state: Annotated[Path | None, Option(help="A folder that keeps what is learned from start to start.")] = None,
+    adapt: Annotated[bool, Option(help="Learn each wearer as their samples come.")] = True,
     mqtt: Annotated[str | None, Option(metavar="URL", help="A broker, as mqtt://HOST or mqtts://USER@HOST.")] = None,
     record: Annotated[Path | None, Option(help="A folder in which to store the wearers' raw samples.")] = None,
     smooth: Annotated[bool, Option("--smooth", help="Smooth the predictions over time.")] = False,
@@ -35,7 +37,7 @@ def serve(
     from harda.serve.hub import Choices, Hub
     from harda.serve.server import Server
 
-    options: dict[str, Any] = {"smooth": smooth, "unknown": unknown, "record": record}
+    options: dict[str, Any] = {"adapt": adapt, "state": state, "smooth": smooth, "unknown": unknown, "record": record}
     options |= {"input_rate": input_rate, "units": units, "max_wearers": max_wearers}
     choices = check(Choices, {name: value for name, value in options.items() if value is not None}, "Options")
     _run(Server(Hub(load(run, backbone), choices), host, port, os.environ.get("HARDA_TOKEN"), mqtt))

@@ -35,6 +35,11 @@ class Cut:
     starts: np.ndarray  # (windows,), in seconds
     follows: bool  # whether the first comes one stride after the last of the cut before, with no gap
 
+    def split(self, count: int) -> tuple["Cut", "Cut"]:
+        """The first windows, and the rest."""
+        first = Cut(self.windows[:count], self.starts[:count], self.follows)
+        return first, Cut(self.windows[count:], self.starts[count:], follows=True)
+
 
 @dataclass
 class _Stretch:

@@ -1,17 +1,27 @@
 """Predictions from live samples, as their windows complete."""
 
+import copy
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from harda.errors import Message, warn
+from harda.adaptation import Step
+from harda.adaptation.online import Learner
+from harda.errors import HardaError, Message, warn
+from harda.inference.live_state import dumped, restored
 from harda.inference.live_windows import Cut, Cutter
 from harda.model.decoding import Decoder
 from harda.model.ensemble import Model, Outputs
 from harda.model.events import Event, EventDetector
+from harda.networks.batches import batches, keep_freed_memory
+
+if TYPE_CHECKING:
+    from harda.adapter import Adapter
 
 _MOST_EVENTS = 10_000  # that wait to be taken
 
@@ -35,31 +45,90 @@ def as_row(found: Prediction | Event) -> dict[str, Any]:
     return row
 
 
+class Encoded(NamedTuple):
+    """What the members, which all wearers share, have made of a cut."""
+
+    model: Model  # the wearer's at that time
+    windows: np.ndarray  # turned by it
+    points: Tensor
+    probabilities: Tensor
+
+
 class Stream:
     """Labels samples as they arrive, in bounded memory. Get one from `Adapter.stream`. It can be pickled.
 
-    `push` takes three steps: `cutter` makes windows, the model's members run on them, and `answer` decodes their
-    outputs. A server takes the same steps, with the windows of many streams in one batch.
+    `push` takes these steps: `cutter` makes windows, the members encode them, `answer` decodes that, and a `learner`
+    updates the model. A server takes the same steps, with the windows of many streams in one batch.
     """
 
-    def __init__(self, model: Model, cutter: Cutter, smooth: bool = False, unknown: bool = False) -> None:
-        self._model, self.cutter = model, cutter
+    def __init__(
+        self,
+        adapter: "Adapter",
+        cutter: Cutter,
+        smooth: bool = False,
+        unknown: bool = False,
+        steps: Sequence[Step] = (),
+    ) -> None:
+        """With `steps` of calibration, it adapts by those that change no weights."""
+        self._adapter, self.cutter = copy.copy(adapter), cutter
+        model = adapter.model_
+        self.learner = Learner(model, steps, cutter.stride) if steps else None
         self._decoder = Decoder(model, smooth, unknown, cutter.stride / model.info.spec.usual_stride)
         self._belief: np.ndarray | None = None
         self._detector = EventDetector(model.info, cutter.stride) if model.info.events else None
         self._events: deque[Event] = deque(maxlen=_MOST_EVENTS)
-        self._warned = 0
+        self._warned: set[Message] = set()
 
     def reset(self) -> None:
-        """Forget the past, as for a new recording."""
+        """Begin a new recording. What has been learned of the wearer stays."""
         self.cutter.reset()
         self.end_events()
-        self._warned = 0
+        self._warned.clear()
+        if self.learner:
+            self.learner.begin_recording()
 
     @property
     def warnings(self) -> list[Message]:
         """A sentence for each kind of fault that the input has shown. Each is also a Python warning, once."""
-        return self.cutter.warnings
+        # An adapting stream finds out for itself how the device is worn.
+        return [message for message in self.cutter.warnings if not (self.learner and message.kind == "axes")]
+
+    @property
+    def current(self) -> Model:
+        return self.learner.model if self.learner else self._adapter.model_
+
+    @property
+    def model(self) -> "Adapter":
+        """The model for this wearer as of now, which predicts, saves and exports as any other."""
+        adapter = copy.copy(self._adapter)
+        if self.learner:
+            adapter.model_ = self.learner.standalone()
+        return adapter
+
+    def label(self, start: float, end: float, label: Any) -> int:
+        """Say what the wearer did from `start` to `end`, on the clock of the predictions, and learn from it at once.
+
+        That must be within the last 64 windows of this recording. It gives the number of windows that were labelled,
+        which are those whose middles lie in that time. A later label corrects an earlier one.
+        """
+        learner = self._adapting()
+        count = learner.label(start, end, label)
+        learner.catch_up()
+        return count
+
+    def learned(self) -> bytes:
+        """What is known of the wearer, for `restore`: some kilobytes of sums, and no samples."""
+        return dumped(self._adapting().model, self._adapting().windows_learned)
+
+    def restore(self, learned: bytes) -> None:
+        """Go on from what a stream of the same model had `learned`, in place of what this one has."""
+        learner = self._adapting()
+        learner.start_from(*restored(self._adapter.model_, learned))
+
+    def _adapting(self) -> Learner:
+        if not self.learner:
+            raise HardaError("This stream does not learn. Make it with stream(adapt=True).")
+        return self.learner
 
     def push(self, samples: Any, times: Any = None) -> list[Prediction]:
         """Add samples, and get a prediction for each window that they complete.
@@ -96,8 +165,16 @@ class Stream:
         if self._detector:
             self._events += self._detector.flush()
 
-    def answer(self, cut: Cut, outputs: Outputs) -> list[Prediction]:
-        """The predictions for the cutter's next windows, from the model's outputs for them."""
+    @torch.inference_mode()
+    def answer(self, cut: Cut, encoded: Encoded) -> list[Prediction]:
+        """The predictions for the cutter's next windows."""
+        model, windows, points, probabilities = encoded
+        outputs = Outputs(*(each.numpy() for each in model.answer(torch.from_numpy(windows), points, probabilities)))
+        if self.learner and model.turn is self.learner.model.turn:
+            middles = cut.starts + self.cutter.window_seconds / 2
+            self.learner.observe(
+                windows, points.numpy(), probabilities.numpy(), outputs.familiarity, middles, cut.follows
+            )
         decoded, self._belief = self._decoder.decode_next(outputs, self._belief if cut.follows else None)
         if self._detector:
             self._events += self._detector.push(cut.starts, outputs.probabilities)
@@ -107,8 +184,24 @@ class Stream:
         )
 
     def _predict(self, cuts: Iterable[Cut]) -> list[Prediction]:
-        predictions = [each for cut in cuts for each in self.answer(cut, self._model.outputs(cut.windows))]
-        new, self._warned = self.warnings[self._warned :], len(self.warnings)
-        for message in new:
-            warn(message)
+        predictions = []
+        for cut in cuts:
+            while len(cut.starts):  # in parts, so that the model changes at the same windows however samples come
+                part, cut = cut.split(self.learner.windows_to_check if self.learner else len(cut.starts))
+                windows = self.current.turned(part.windows)[:]
+                predictions += self.answer(part, Encoded(self.current, windows, *encode(self.current, windows)))
+                if self.learner:
+                    self.learner.catch_up()
+        for message in self.warnings:
+            if message not in self._warned:
+                self._warned.add(message)
+                warn(message)
         return predictions
+
+
+@torch.no_grad()
+def encode(model: Model, windows: np.ndarray) -> tuple[Tensor, Tensor]:
+    """`Model.encode` for turned windows, in batches that keep memory small."""
+    keep_freed_memory()
+    points, probabilities = zip(*map(model.encode, batches(windows)), strict=True)
+    return torch.cat(points), torch.cat(probabilities)

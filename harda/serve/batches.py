@@ -4,11 +4,13 @@ import asyncio
 from collections import deque
 
 import numpy as np
+from torch import Tensor
 
-from harda.model.ensemble import Model, Outputs
+from harda.inference.stream import encode
+from harda.model.ensemble import Model
 
 _MOST_WINDOWS = 256  # so that no batch keeps the server from its other work for long
-_PAUSE_FOR_EACH, _LONGEST_PAUSE = 0.0005, 0.08  # in seconds
+_PAUSE_FOR_EACH, _LONGEST_PAUSE = 0.0005, 0.1  # in seconds
 
 
 class Batches:
@@ -16,10 +18,10 @@ class Batches:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._queue: deque[tuple[np.ndarray, asyncio.Future[Outputs]]] = deque()
+        self._queue: deque[tuple[np.ndarray, asyncio.Future[tuple[Tensor, Tensor]]]] = deque()
 
-    async def outputs(self, windows: np.ndarray, wearers: int) -> Outputs:
-        """The more `wearers` there are, the longer it pays to wait for their windows."""
+    async def encode(self, windows: np.ndarray, wearers: int) -> tuple[Tensor, Tensor]:
+        """As `Model.encode`. The more `wearers` there are, the longer it pays to wait for their windows."""
         loop = asyncio.get_running_loop()
         if not self._queue:
             loop.call_later(min(_PAUSE_FOR_EACH * wearers, _LONGEST_PAUSE), self._run)
@@ -34,11 +36,12 @@ class Batches:
         if self._queue:
             asyncio.get_running_loop().call_soon(self._run)
         try:
-            outputs, first = self._model.outputs(np.concatenate([windows for windows, _ in taken])), 0
+            points, probabilities = encode(self._model, np.concatenate([windows for windows, _ in taken]))
+            first = 0
             for windows, future in taken:
                 rows, first = slice(first, first + len(windows)), first + len(windows)
                 if not future.done():
-                    future.set_result(Outputs(*(each[rows] for each in outputs)))
+                    future.set_result((points[rows], probabilities[rows]))
         except Exception as error:  # or they would wait for ever
             for future in (future for _, future in taken if not future.done()):
                 future.set_exception(error)

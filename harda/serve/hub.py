@@ -5,7 +5,8 @@ import logging
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Hashable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,21 @@ import numpy as np
 from pydantic import PositiveInt
 
 from harda.adapter import Adapter
+from harda.configs import check
 from harda.configs.schema import Pairs, Strict
 from harda.data.reading.options import Rate
 from harda.errors import HardaError
+from harda.inference.folder import locked
 from harda.inference.live_windows import Cut, Cutter
-from harda.inference.stream import Prediction, Stream
+from harda.inference.stream import Encoded, Prediction, Stream
 from harda.serve.batches import Batches
+from harda.serve.learning import Learning
 from harda.serve.limits import MOST_WAITING, MOST_WEARERS, Refusal, checked_name, file_name
 from harda.serve.ordering import Samples
 from harda.serve.plain import Plain, Source
 from harda.serve.recorder import Recorder
 from harda.serve.sensor_logger import SHOWN_IN_THE_APP, SIGNS, Phone, is_test
+from harda.serve.state import State, unusable
 from harda.serve.wearer import Wearer
 
 _TICK_SECONDS = 0.5
@@ -34,12 +39,20 @@ _log = logging.getLogger("harda.serve")
 class Choices(Strict):
     """The options of `harda serve` that say what is done with samples."""
 
+    adapt: bool = True
+    state: Path | None = None
     smooth: bool = False
     unknown: bool = False
     input_rate: Rate | None = None  # of plain messages with no times
     units: Pairs = {}  # noqa: RUF012 (of plain messages whose names state none)
     record: Path | None = None
     max_wearers: PositiveInt = MOST_WEARERS
+
+
+class _Label(Strict):
+    start: float
+    end: float
+    label: bool | int | float | str
 
 
 class Hub:
@@ -55,6 +68,27 @@ class Hub:
         self._delays: deque[tuple[float, float]] = deque(maxlen=4096)  # when each answer was given, and how late
         self._new_stream()  # so that a wrong option is named before the server starts
         self._plain()
+        self._state = State(choices.state) if choices.state else None
+        self._learning, self._held = Learning(self._state), ExitStack()
+        if self._state:
+            with ExitStack() as held:
+                held.enter_context(locked(self._state.folder))
+                self._restore(self._state)
+                self._held = held.pop_all()
+
+    def _restore(self, state: State) -> None:
+        if not self.choices.adapt:
+            raise HardaError("--state keeps what is learned, and with --no-adapt nothing is. Pass one of them.")
+        for path, name, content in state.stored():
+            self.wearers[name] = Wearer(name, stream := self._new_stream(), self._recorder(name))
+            try:
+                stream.restore(content)
+            except HardaError as error:
+                raise unusable(path, error) from error
+
+    async def close(self) -> None:
+        with self._held:
+            await self._learning.close(list(self.wearers.values()))
 
     async def take_samples(self, name: str, message: dict[str, Any]) -> dict[str, Any]:
         """A plain message. With `"last": true`, it ends its recording."""
@@ -73,15 +107,30 @@ class Hub:
             message["deviceId"], message, recording, lambda: Phone(self.model.info_, recording, signs)
         )
 
+    async def take_label(self, name: str, message: dict[str, Any]) -> dict[str, Any]:
+        """It is answered once the wearer's model has learned from it, and that has been saved."""
+        given, wearer = check(_Label, message, "The label"), self.find(name)
+        async with self._turn(wearer):
+            count = await self._learning.label(wearer, given.start, given.end, given.label)
+            self._record(wearer, lambda recorder: recorder.label(given.start, given.end, str(given.label)))
+        return {"windows": count}
+
     async def forget(self, name: str) -> None:
-        """Drop the wearer, and erase all that was stored of them."""
+        """Drop the wearer, and erase all that was stored of them, by this server or an earlier one."""
         recorder = self._recorder(name)
-        if name not in self.wearers and not (recorder and recorder.folder.exists()):
-            self.find(name)
-        async with self._turn(self.wearers.get(name) or Wearer(name, self._new_stream(), recorder), is_limited=False):
-            self.wearers.pop(name, None)
-            if recorder:
-                recorder.erase()
+        if name in self.wearers or not (recorder and recorder.folder.exists()):
+            wearer = self.find(name)
+            async with wearer.lock, wearer.learning:
+                if self._state:
+                    self._state.erase(name)
+                self._drop(wearer)
+        if recorder:
+            recorder.erase()
+
+    def _drop(self, wearer: Wearer) -> None:
+        if not wearer.is_forgotten:
+            wearer.is_forgotten = True
+            del self.wearers[wearer.name]
 
     def find(self, name: str) -> Wearer:
         if name not in self.wearers:
@@ -93,16 +142,22 @@ class Hub:
         delays = [delay for when, delay in self._delays if when > time.monotonic() - 10]
         slow = float(np.percentile(delays or [0], 99))
         waiting = sum(wearer.waiting for wearer in self.wearers.values())
-        facts = {"wearers": len(self.wearers), "waiting": waiting, "p99_seconds": round(slow, 3)}
+        facts = {
+            "wearers": len(self.wearers),
+            "waiting": waiting,
+            "updates_due": self._learning.waiting,
+            "p99_seconds": round(slow, 3),
+        }
         return {"keeps_up": slow < _SLOW_SECONDS, **facts}
 
     async def keep_time(self) -> None:
-        """For as long as the server runs: stop waiting for messages that seem lost."""
+        """For as long as the server runs: begin the learning that is due, and stop waiting for lost messages."""
         async with asyncio.TaskGroup() as tasks:
             while True:
                 due = time.monotonic() + _TICK_SECONDS
                 await asyncio.sleep(_TICK_SECONDS)
                 self._delays.append((now := time.monotonic(), now - due))
+                self._learning.tick(list(self.wearers.values()))
                 for wearer in self.wearers.values():
                     if wearer.source and wearer.source.due < now and not wearer.waiting:
                         tasks.create_task(self._release(wearer))
@@ -135,7 +190,7 @@ class Hub:
                 wearer.problem = str(error)
                 is_phone = isinstance(error, Refusal) and error.status == SHOWN_IN_THE_APP
                 if is_new and not (wearer.source or is_phone) and wearer.waiting == 1:  # nonsense takes no place
-                    del self.wearers[name]
+                    self._drop(wearer)
                 raise
             if is_last:
                 await self._end_recording(wearer)
@@ -158,14 +213,14 @@ class Hub:
         return self.wearers[name]
 
     @asynccontextmanager
-    async def _turn(self, wearer: Wearer, is_limited: bool = True) -> AsyncIterator[None]:
+    async def _turn(self, wearer: Wearer) -> AsyncIterator[None]:
         """Wait until the wearer's earlier messages are done."""
-        if is_limited and wearer.waiting >= MOST_WAITING:
+        if wearer.waiting >= MOST_WAITING:
             raise Refusal(429, f"This wearer has {MOST_WAITING} messages waiting. Send the next when one is answered.")
         wearer.waiting += 1
         try:
             async with wearer.lock:
-                if is_limited and self.wearers.get(wearer.name) is not wearer:
+                if wearer.is_forgotten:
                     raise Refusal(409, "This wearer was deleted while the message waited.")
                 yield
         finally:
@@ -179,12 +234,15 @@ class Hub:
             except HardaError:  # its times are refused, so it is no start for the messages that follow
                 wearer.source = None
                 raise
+            self._record(wearer, partial(Recorder.add, samples=samples, headings=wearer.source.columns.headings))
+
+    def _record(self, wearer: Wearer, write: Callable[[Recorder], None]) -> None:
+        try:
             if wearer.recorder:
-                try:
-                    wearer.recorder.add(samples, wearer.source.columns.headings)
-                except (OSError, HardaError) as error:  # a full disk stops the recording, but not the answers
-                    wearer.problem = "The samples could not be recorded. The server's log has the reason."
-                    _log.warning("Samples could not be recorded: %s", error)
+                write(wearer.recorder)
+        except (OSError, HardaError) as error:  # a full disk stops the recording, but not the answers
+            wearer.problem = "The recording could not be written. The server's log has the reason."
+            _log.warning("A recording could not be written: %s", error)
 
     async def _end_recording(self, wearer: Wearer) -> None:
         if wearer.source:
@@ -198,8 +256,11 @@ class Hub:
 
     async def _answer(self, wearer: Wearer, cuts: Iterable[Cut]) -> None:
         for cut in cuts:
-            predictions = wearer.stream.answer(cut, await self._batches.outputs(cut.windows, len(self.wearers)))
-            self._announce(wearer, predictions)
+            model = wearer.stream.current
+            windows = model.turned(cut.windows)[:]
+            encoded = Encoded(model, windows, *await self._batches.encode(windows, len(self.wearers)))
+            self._announce(wearer, wearer.stream.answer(cut, encoded))
+            self._learning.consider(wearer)
 
     def _announce(self, wearer: Wearer, predictions: list[Prediction]) -> None:
         for kind, row in wearer.note(predictions):
@@ -207,7 +268,7 @@ class Hub:
                 listener(wearer.name, kind, row)
 
     def _new_stream(self) -> Stream:
-        return self.model.stream(self.choices.smooth, unknown=self.choices.unknown)
+        return self.model.stream(self.choices.smooth, unknown=self.choices.unknown, adapt=self.choices.adapt)
 
     def _plain(self) -> Plain:
         return Plain(self.model.info_, self.choices.units, self.choices.input_rate)

@@ -1,11 +1,11 @@
 """What the server refuses, so that no wearer can take it from the others. docs/live.md states each limit."""
 
 import hashlib
-import json
 import re
 from typing import Any
 
 import numpy as np
+from pydantic_core import from_json
 
 from harda.data.reading.checks.timing import GAP_SECONDS
 from harda.errors import HardaError
@@ -38,8 +38,8 @@ def refuse_long(times: np.ndarray) -> None:
 def parsed(content: bytes) -> dict[str, Any]:
     refuse_large(len(content))
     try:
-        message = json.loads(content)
-    except (ValueError, RecursionError) as error:
+        message = from_json(content)  # which is several times as fast as json.loads on numbers
+    except ValueError as error:
         raise HardaError(f"The message is not JSON: {error}.") from error
     if not isinstance(message, dict):
         raise HardaError("The message must be a JSON object, with names for its values.")

@@ -17,7 +17,7 @@ from harda.serve.hub import Hub
 from harda.serve.limits import checked_name, parsed
 
 _PHONES = "sensor-logger"
-_TOPICS = (_PHONES, "harda/+/samples")
+_TOPICS = (_PHONES, "harda/+/samples", "harda/+/labels")
 _STATUS = "harda/status"
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _CONNECT_SECONDS = 10
@@ -102,7 +102,8 @@ class Broker:
                 await self._hub.take_phone(message)
             else:
                 name = checked_name(unquote(topic.split("/")[1]))
-                await self._hub.take_samples(name, parsed(content))
+                take = self._hub.take_label if topic.endswith("/labels") else self._hub.take_samples
+                await take(name, parsed(content))
         except HardaError as error:
             self._publish(name, "errors", {"error": str(error)})
         except Exception:  # which nobody else would see

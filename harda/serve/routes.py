@@ -46,11 +46,15 @@ def routes(hub: Hub, guard: Guard) -> list[Route]:
     async def samples(request: Request) -> Any:
         return await hub.take_samples(request.path_params["name"], await _message(request))
 
+    async def labels(request: Request) -> Any:
+        return await hub.take_label(request.path_params["name"], await _message(request))
+
     async def sensor_logger(request: Request) -> Any:
         return await hub.take_phone(await _message(request), request.query_params.get("signs"))
 
     table: list[tuple[str, str, Handler]] = [
         ("POST", "/wearers/{name:path}/samples", samples),
+        ("POST", "/wearers/{name:path}/labels", labels),
         ("POST", "/sensor-logger", sensor_logger),
         ("GET", "/wearers", wearers),
         ("GET", "/wearers/{name:path}", wearer),

@@ -83,6 +83,7 @@ class Server:
             task.cancel()
         if self._broker:
             await asyncio.to_thread(self._broker.close)
+        await self.hub.close()
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -22,7 +22,9 @@ class Wearer:
         self.name, self.stream, self.recorder = name, stream, recorder
         self.source: Source | None = None
         self.lock, self.waiting = asyncio.Lock(), 0  # their messages are taken one at a time
-        self.heard = time.monotonic()
+        self.learning, self.updates = asyncio.Lock(), 0  # and so are the updates of their model
+        self.heard = self.learned_at = self.searched_at = time.monotonic()
+        self.is_forgotten = False
         self.problem: str | None = None  # why their last message was refused
         self._latest: Row | None = None
         self._timeline: deque[Row] = deque()
@@ -74,6 +76,17 @@ class Wearer:
             "id": self.name,
             "silent_seconds": round(time.monotonic() - self.heard, 1),
             "prediction": self._latest,
+            "learned": self._learned(),
+        }
+
+    def _learned(self) -> dict[str, Any] | None:
+        if not (learner := self.stream.learner):
+            return None
+        return {
+            "windows": learner.windows_learned,
+            "labelled_windows": learner.model.info.given_labels,
+            "turned": learner.model.turn is not (learner.model.anchor or learner.model).turn,
+            "updates": self.updates,
         }
 
     def details(self) -> dict[str, Any]:

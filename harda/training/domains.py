@@ -53,6 +53,10 @@ class Target:
             arrays["weights"] /= arrays["weights"].sum()
         return self.replace(windows=self.windows.select(rows), **arrays)
 
+    def with_embedding(self, model: Model, embedding: Embedding) -> Self:
+        """For windows that this model's members have seen already."""
+        return self.replace(_embeddings=[(self.windows, model, embedding)])
+
     def embedding(self, model: Model) -> Embedding:
         """What this model's members make of the windows. It is computed once, however many steps ask for it."""
         for windows, known, embedding in self._embeddings:

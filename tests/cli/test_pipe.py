@@ -223,3 +223,10 @@ def test_the_pipe_gives_the_events_of_a_file(pipe, harda, fall_detector, stumbli
     )
     assert len(got) == 3  # the last of which is still going on at the end
     pd.testing.assert_frame_equal(got, wanted, atol=2e-4)
+
+
+def test_with_adapt_the_pipe_is_an_adapting_stream(pipe, worn, table, day):
+    table = day()[900:2100].round(4)
+    wanted = pd.DataFrame(map(vars, worn.stream(adapt=True).push(table)))
+    assert_same(pipe(table.to_csv(index=False), "--adapt"), wanted)
+    assert not np.allclose(wanted["confidence"], worn.timeline(table).windows["confidence"], atol=1e-3)

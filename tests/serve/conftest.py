@@ -48,7 +48,7 @@ def serve(worn):
     clients = []
 
     def start(model=worn, token=None, mqtt=None, **choices):
-        hub = Hub(model, Choices(**choices))
+        hub = Hub(model, Choices(**{"adapt": False} | choices))
         clients.append(Client(Server(hub, port=0, token=token, mqtt=mqtt)))
         return clients[-1]
 

@@ -104,14 +104,14 @@ def test_a_wearer_past_the_limit_is_refused_until_another_is_deleted(serve, tabl
 
 
 def test_wearers_share_batches_and_a_backlog_is_limited(worn, table, seconds_of, assert_as_predicted, monkeypatch):
-    hub, sizes, outputs = Hub(worn, Choices()), [], worn.model_.outputs
+    hub, sizes, encode = Hub(worn, Choices(adapt=False)), [], worn.model_.encode
 
     async def at_once(messages):
         taken = (hub.take_samples(name, part.to_dict("list")) for name, part in messages)
         return await asyncio.gather(*taken, return_exceptions=True)
 
     with monkeypatch.context() as patch:
-        patch.setattr(worn.model_, "outputs", lambda windows: sizes.append(len(windows)) or outputs(windows))
+        patch.setattr(worn.model_, "encode", lambda windows: sizes.append(len(windows)) or encode(windows))
         answers = asyncio.run(at_once((str(number), table[50 * number :]) for number in range(5)))
     assert sizes == [9 + 8 + 7 + 6 + 5]
     assert_as_predicted(answers[3]["predictions"], table[150:])
@@ -140,7 +140,12 @@ def test_on_loopback_other_sites_and_host_names_are_refused(serve, token):
 def test_every_route_needs_the_token(serve):
     client = serve(token="sécret")
     routes = [("GET", path) for path in ("/", "/health", "/wearers", "/wearers/anna")] + [("DELETE", "/wearers/anna")]
-    for method, path in [*routes, ("POST", "/sensor-logger"), ("POST", "/wearers/anna/samples")]:
+    for method, path in [
+        *routes,
+        ("POST", "/sensor-logger"),
+        ("POST", "/wearers/anna/labels"),
+        ("POST", "/wearers/anna/samples"),
+    ]:
         assert client.ask(method, path).status_code == 401
         assert client.ask(method, path, headers={"Authorization": "Bearer wrong"}).status_code == 401
         assert client.ask(method, path, params={"token": "sécret"}).status_code != 401

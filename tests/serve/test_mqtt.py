@@ -86,7 +86,7 @@ def test_samples_from_the_broker_are_answered_there(
 
 
 def test_the_server_outlives_a_restart_of_the_broker(broker, device, serve, table, eventually):
-    server = serve(mqtt=broker.url)
+    server = serve(mqtt=broker.url, adapt=True)
     server.get("/health")
     broker.stop()
     assert server.send("anna", table)
@@ -94,6 +94,8 @@ def test_the_server_outlives_a_restart_of_the_broker(broker, device, serve, tabl
     client = device()
     client.publish("harda/ben/samples", json.dumps(table.to_dict("list")))
     eventually(lambda: "harda/ben/predictions" in client.heard)
+    client.publish("harda/ben/labels", json.dumps({"start": 32, "end": 35, "label": "sit"}))
+    eventually(lambda: server.get("/wearers/ben")["learned"]["labelled_windows"] == 3)
 
 
 def test_a_broker_that_cannot_be_used_is_named_without_the_password(broker, serve):

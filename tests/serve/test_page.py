@@ -20,7 +20,7 @@ def page():
 
 
 def test_the_page_follows_its_wearers_on_a_phone(serve, page, table):
-    client, expect, asked, faults = serve(token="secret"), playwright.expect, [], []
+    client, expect, asked, faults = serve(token="secret", adapt=True), playwright.expect, [], []
     client.session.headers["Authorization"] = "Bearer secret"
     page.on("request", lambda request: asked.append(request.url))
     page.on("console", lambda message: faults.append(message.text))
@@ -35,6 +35,11 @@ def test_the_page_follows_its_wearers_on_a_phone(serve, page, table):
     client.send("anna", table[200:])
     expect(anna.locator(".activity")).to_have_text("sit")
     expect(anna.locator(".timeline span")).to_have_count(2)
+    anna.get_by_text("Label the last seconds").click()
+    anna.get_by_role("combobox").select_option("5")
+    anna.get_by_role("button", name="sit").click()
+    expect(anna.locator(".taught")).to_have_text("Learned: those 5 seconds were sit.")
+    expect(anna.locator(".learned")).to_contain_text("9 windows of this wearer, and from 5 with your labels")
     expect(page.locator("article h2").last).to_contain_text(MARKUP)
     assert page.locator("img").count() == 0
     assert page.locator("html").evaluate("html => html.scrollWidth") <= 360

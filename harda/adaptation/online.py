@@ -1,0 +1,221 @@
+"""Calibration that goes on while a device is worn.
+
+Each update starts from the same model and solves again over a memory of windows, since updating a model on top of its
+own mistakes drifts (Press et al. 2023). The members never change, so all wearers can share them.
+"""
+
+import copy
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from harda.adaptation.align_axes import AlignAxes
+from harda.adaptation.class_coverage import ClassCoverage
+from harda.adaptation.label_propagation import LabelPropagation
+from harda.adaptation.memory import LATEST, Memory
+from harda.adaptation.prototypes import Prototypes
+from harda.adaptation.remount import Remount
+from harda.adaptation.sample_weights import SampleWeights
+from harda.adaptation.step import Context, Step
+from harda.data.reading.options import some
+from harda.data.sensors import devices
+from harda.errors import HardaError
+from harda.model.ensemble import Model
+from harda.model.profile import Profile
+from harda.training.domains import Job
+from harda.training.trainer import Trainer
+
+_WINDOWS_A_CHECK = 8  # of whether an update is due
+_GROWTH = 0.25  # of the windows so far: so many new ones make an update worth its cost
+UPDATE_SECONDS, _SEARCH_SECONDS = 60, 3600  # the most from one to the next
+_FIRST_SEARCH, _SEARCH_GROWTH = 64, 3  # in windows, and the factor to the next search
+_MOST_FRESH = 512  # parts that wait for an update
+
+
+class Update(NamedTuple):
+    model: Model
+    memory: Memory
+
+
+class Turn(NamedTuple):
+    """What a search found."""
+
+    further: np.ndarray | None  # (channels, channels), to be applied after the model's turn
+    after: torch.Tensor | None  # the model's turn when the search began
+
+
+class Learner:
+    """What one stream knows of its wearer, and when to learn more.
+
+    `update` and `search` give jobs that touch nothing of the learner, and so can run in another thread while it goes
+    on observing. Their results go to `adopt` and `adopt_turn`. Only one update may be under way at a time.
+    """
+
+    def __init__(self, model: Model, steps: Sequence[Step], stride: int) -> None:
+        self._steps = [step for step in steps if isinstance(step, SampleWeights | LabelPropagation | Prototypes)]
+        self._steps = [step for step in self._steps if step.only != "adapt"]
+        self._steps.insert(1, ClassCoverage(probes=(0, 0)))  # with no probe that would change the members
+        self._align = next((step for step in steps if isinstance(step, AlignAxes)), None)
+        if not devices(model.info.spec.channels):
+            self._align = None
+        windows_a_second = (model.info.spec.rate_hz or stride) / stride
+        self._most_unlearned = max(int(UPDATE_SECONDS * windows_a_second), 1)
+        self._most_unsearched = max(int(_SEARCH_SECONDS * windows_a_second), _FIRST_SEARCH)
+        self.start_from(model, 0)
+
+    def start_from(self, model: Model, windows_learned: int) -> None:
+        """Forget all but what this model knows of the wearer."""
+        self.model, self._windows_before = model, windows_learned
+        self._earlier = model if model.wearer is not None else None
+        self._start = model.replace(turn=None, wearer=None, channel_space=None, anchor=model.anchor or model)
+        self._memory: Memory | None = None
+        self._fresh: deque[Memory] = deque(maxlen=_MOST_FRESH)
+        self._are_familiar: deque[bool] = deque(maxlen=_WINDOWS_A_CHECK)
+        self._seen = self._learned = 0  # windows in all, and at the last update
+        self._number = self._first_number = 0  # of the latest window, and the one before this recording's first
+        self._latest_middle, self._next_search = -np.inf, _FIRST_SEARCH
+        self._further: np.ndarray | None = None
+        self.is_update_due = False
+
+    @property
+    def windows_learned(self) -> int:
+        return self._windows_before + self._learned
+
+    @property
+    def has_unlearned(self) -> bool:
+        return bool(self._fresh)
+
+    @property
+    def windows_to_check(self) -> int:
+        """Until an update can next be due."""
+        to_check = _WINDOWS_A_CHECK - self._seen % _WINDOWS_A_CHECK
+        return max(min(to_check, self._learned + self._most_unlearned - self._seen), 1)
+
+    @property
+    def is_search_due(self) -> bool:
+        return self._align is not None and self._learned >= self._next_search
+
+    def begin_recording(self) -> None:
+        self._first_number, self._latest_middle = self._number, -np.inf
+
+    def observe(
+        self,
+        windows: np.ndarray,
+        points: np.ndarray,
+        probabilities: np.ndarray,
+        familiarity: np.ndarray,
+        middles: np.ndarray,
+        follows: bool,
+    ) -> None:
+        """The next windows, as `Memory` describes them. The first may or may not follow the last one before."""
+        if middles[0] <= self._latest_middle:  # the clock was set back
+            self.begin_recording()
+        count, first = len(windows), self._number + (1 if follows else 2)
+        numbers = np.arange(first, first + count)
+        self._fresh.append(Memory(windows, points.copy(), probabilities.copy(), numbers, middles, np.full(count, -1)))
+        self._seen, self._number, self._latest_middle = self._seen + count, first + count - 1, middles[-1]
+        self._are_familiar += (familiarity >= 1).tolist()
+        unlearned = self._seen - self._learned
+        if self._seen % _WINDOWS_A_CHECK < count and unlearned >= _WINDOWS_A_CHECK:
+            is_surprised = sum(self._are_familiar) < _WINDOWS_A_CHECK / 2
+            self.is_update_due |= is_surprised or unlearned >= _GROWTH * self._learned
+        self.is_update_due |= unlearned >= self._most_unlearned
+
+    def label(self, start: float, end: float, label: Any) -> int:
+        """Give a label to those of the latest windows whose middles lie in this time, and count them."""
+        names = self.model.info.class_names
+        if str(label) not in names:
+            raise HardaError(f"The label must be one of the model's classes: {some(names, 40)}.")
+        memory, rows = self._gathered(), np.empty(0, int)
+        if memory:
+            is_latest = (memory.numbers > self._first_number) & (memory.numbers >= memory.numbers[-LATEST:][0])
+            rows = np.flatnonzero(is_latest & (start <= memory.middles) & (memory.middles <= end))
+        if not (memory and len(rows)):
+            raise HardaError(f"None of the recording's last {LATEST} windows has its middle from {start} to {end} s.")
+        labels = memory.labels.copy()
+        labels[rows] = names.index(str(label))
+        self._memory, self.is_update_due = memory._replace(labels=labels), True
+        return len(rows)
+
+    def catch_up(self) -> None:
+        """Run what is due, here and now."""
+        while self.is_update_due:
+            self.adopt(self.update()())
+            if self.is_search_due:
+                self.adopt_turn(self.search()())
+
+    def update(self) -> Callable[[], Update]:
+        memory, further = self._gathered(), self._further
+        assert memory
+        self._learned, self._further, self.is_update_due = self._seen, None, False
+        return partial(self._updated, self.model.turn, memory, further)
+
+    def adopt(self, update: Update) -> None:
+        if update.model.turn is not self.model.turn:  # what came meanwhile was encoded with the old one
+            self._fresh.clear()
+        self.model, self._memory = update
+
+    def search(self) -> Callable[[], Turn]:
+        assert self._memory
+        self._next_search = min(_SEARCH_GROWTH * self._learned, self._learned + self._most_unsearched)
+        return partial(self._searched, self.model.turn, self._memory)
+
+    def adopt_turn(self, found: Turn) -> None:
+        if found.further is not None and found.after is self.model.turn and self._memory:
+            self._further, self.is_update_due = found.further, True
+
+    def standalone(self) -> Model:
+        """The model with all that has been observed. If its turn is new, so is what it takes for usual input."""
+        if self._fresh:
+            return self._described(*self._updated(self.model.turn, self._together(), self._further))
+        return self._described(self.model, self._memory) if self._memory else self.model
+
+    def _described(self, model: Model, memory: Memory) -> Model:
+        shipped = self._start.anchor
+        assert shipped
+        if model.turn is None or model.turn is shipped.turn:
+            return model
+        return model.with_info(profile=Profile.of(model.turn.numpy().T @ memory.windows))
+
+    def _together(self) -> Memory:
+        return Memory.joined([*([self._memory] if self._memory else []), *self._fresh])
+
+    def _gathered(self) -> Memory | None:
+        if self._fresh:
+            self._memory = self._together()
+            self._fresh.clear()
+        return self._memory
+
+    def _context(self, start: Model) -> Context:
+        info = start.info
+        settings = info.settings.model_copy(update={"device": "cpu"})
+        trainer = Trainer(Job(info.spec, len(info.classes), None), info.members, settings)
+        return Context(start, trainer, earlier=self._earlier)
+
+    def _updated(self, turn: torch.Tensor | None, memory: Memory, further: np.ndarray | None) -> Update:
+        model, first = self._start, 0
+        if further is None and self._align and (change := Remount().found(model, memory.windows)):
+            further, first = change.turn, len(memory.windows) - change.windows
+        if further is not None:
+            memory = memory.turned(further, model, first)
+            turn = torch.from_numpy(further if turn is None else further @ turn.numpy())
+        target, context = memory.as_target(model), self._context(model)
+        for step in self._steps:
+            outcome = step(model, target, context)
+            model, target = outcome.model, outcome.target
+        assert target.pseudo_labels is not None and model.wearer is not None
+        info = model.info.model_copy(update={"given_labels": round(float(model.wearer.counts[1].sum()))})
+        return Update(model.replace(turn=turn, info=info), memory.thinned(target.pseudo_labels.argmax(axis=1)))
+
+    def _searched(self, turn: torch.Tensor | None, memory: Memory) -> Turn:
+        assert self._align
+        # The search counts its members' operations with hooks, which another thread's windows must not reach.
+        model = self._start.replace(networks=copy.deepcopy(self._start.networks))
+        target = memory.as_target(model)
+        target = target.replace(weights=SampleWeights().weights(model, target))
+        found = self._align(model, target, self._context(model)).model.turn
+        return Turn(None if found is None else found.numpy(), turn)

@@ -1,0 +1,116 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from harda import Adapter, HardaError, load
+from harda.adaptation.memory import Memory
+from harda.data.sensors import IMU_CHANNELS, IMU_UNITS
+from harda.data_prep import watch as embedded
+
+pytestmark = pytest.mark.filterwarnings("ignore::harda.HardaWarning")
+TURN = np.kron(np.eye(2), Rotation.from_rotvec([1.2, -1.5, 0.9]).as_matrix()).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def shipped(watch):
+    facts = {"channels": IMU_CHANNELS, "units": IMU_UNITS, "rate_hz": 50, "stride": 64, "modality": "imu"}
+    return Adapter(steps=100, options={"members": 1}, **facts).fit(*watch("left", every=2))
+
+
+@pytest.fixture(scope="module")
+def exercises():
+    """The real recordings of a person whom that model has not seen, by label: a first part, and a later one."""
+    own = [part.recording for part in embedded.read(None, by="arm").parts if "subject9-left" in part.recording.name]
+    return [
+        {each.classes[each.labels[0]]: each.signal[rows] for each in own} for rows in (slice(600), slice(600, 1200))
+    ]
+
+
+def wear(stream, recordings, turn=None):
+    """The share of right labels."""
+    right = []
+    for label, signal in recordings.items():
+        right += [each.label == label for each in stream.push(signal if turn is None else signal @ turn.T)]
+        stream.reset()
+    return np.mean(right)
+
+
+@pytest.fixture
+def stream(shipped, exercises):
+    stream = shipped.stream(adapt=True)
+    stream.learner._next_search = np.inf  # which has a test of its own
+    wear(stream, exercises[0])
+    return stream
+
+
+def test_a_device_that_is_put_on_another_way_is_noticed(shipped, stream, exercises):
+    assert stream.current.turn is None
+    wear(stream, exercises[1], TURN)
+    np.testing.assert_allclose(stream.current.turn.numpy() @ TURN, np.eye(6), atol=0.3)
+    assert wear(stream, exercises[1], TURN) > wear(shipped.stream(), exercises[1], TURN) + 0.2
+
+
+def test_a_device_that_is_turned_from_the_start_is_found(shipped, exercises):
+    stream = shipped.stream(adapt=True)
+    for recordings in exercises:
+        wear(stream, recordings, TURN)
+    assert wear(stream, exercises[1], TURN) > wear(shipped.stream(), exercises[1], TURN) + 0.2
+    assert shipped.model_.turn is shipped.model_.wearer is None
+
+
+def test_a_long_time_of_one_activity_pushes_out_no_other_and_takes_no_more_memory(stream, exercises):
+    before = wear(pickle.loads(pickle.dumps(stream)), exercises[1])
+    label, signal, sizes = "PEN", exercises[0]["PEN"], []
+    noise = np.random.default_rng(0)
+    for _ in range(3):
+        wear(stream, {label: np.tile(signal, (40, 1)) + noise.normal(0, 0.01, (24_000, 6))})
+        sizes.append(len(pickle.dumps(stream)))
+    assert sizes[-1] < 1.1 * sizes[0]
+    assert wear(stream, exercises[1]) > before - 0.05
+
+
+def test_the_memory_keeps_the_newest_of_each_class_and_the_labelled():
+    classes, labels = np.repeat([1, 2, 0], [20, 200, 1000]), np.full(1220, -1)
+    labels[300:305] = 0
+    numbers = np.arange(1220)
+    kept = Memory(numbers, numbers, numbers, numbers, numbers, labels).thinned(classes).numbers
+    assert kept.tolist() == [*range(20), *range(220 - 118, 220), *range(300, 305), *range(1220 - 64 - 118, 1220)]
+
+
+def test_the_answers_do_not_depend_on_the_chunks_or_on_a_pickle(shipped, exercises):
+    signal = np.vstack([*exercises[0].values()])[:3000]
+    stream, got = shipped.stream(adapt=True), []
+    for chunk in np.array_split(signal, 7):
+        got += stream.push(chunk)
+        stream = pickle.loads(pickle.dumps(stream))
+    wanted, unadapted = (shipped.stream(adapt=adapt).push(signal) for adapt in (True, False))
+    ours, theirs, others = ([each.confidence for each in found] for found in (got, wanted, unadapted))
+    assert ours == pytest.approx(theirs, abs=1e-3)
+    assert ours != pytest.approx(others, abs=1e-3)
+
+
+def test_what_was_learned_can_be_restored_or_taken_as_a_model(shipped, stream, exercises):
+    wear(stream, exercises[1], TURN)
+    signal = next(iter(exercises[1].values())) @ TURN.T
+    stream.label(0, stream.push(signal)[-1].end, "TRAP")
+    stream.model.save("run")
+    restored = shipped.stream(adapt=True)
+    restored.restore(stream.learned())
+    stream.reset()
+    wanted = stream.push(signal[:128])[0].probabilities
+    np.testing.assert_allclose(restored.push(signal[:128])[0].probabilities, wanted, atol=1e-5)
+    np.testing.assert_allclose(load("run").predict_proba(signal[None, :128].mT)[0], wanted, atol=1e-5)
+    wear(restored, exercises[0], TURN)
+    assert restored.model.info_.given_labels == 8
+
+
+def test_a_label_needs_a_class_windows_and_an_adapting_stream(shipped, stream, exercises):
+    with pytest.raises(HardaError, match="None of the recording's last"):  # those of earlier ones do not count
+        stream.label(0, 10, "TRAP")
+    stream.push(exercises[1]["TRAP"])
+    with pytest.raises(HardaError, match="one of the model's classes"):
+        stream.label(0, 10, "nap")
+    with pytest.raises(HardaError, match="adapt=True"):
+        shipped.stream().label(0, 10, "TRAP")
