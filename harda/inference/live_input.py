@@ -11,10 +11,9 @@ from harda.configs import check
 from harda.configs.schema import Pairs, Strict
 from harda.data import phase
 from harda.data.sensors import UNITS, plain_unit, split_channel, triads
-from harda.data.windows import WindowSpec
 from harda.errors import HardaError
 from harda.inference.inputs import model_units, reader_name, unit_factor
-from harda.model.profile import Profile
+from harda.model.info import ModelInfo
 
 _WITH_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
 _CLOCKS = ("time", "timestamp", "seconds")
@@ -25,10 +24,16 @@ class _Given(Strict):
 
 
 class Columns:
-    """A table is read by its columns' names and the units in them. An array has the model's order, and `units`."""
+    """A table is read by its columns' names and the units in them. An array has the model's order, and `units`.
 
-    def __init__(self, spec: WindowSpec, profile: Profile, units: Mapping[str, str]) -> None:
-        self._spec, self.wanted = spec, model_units(spec, profile)
+    A sensor that the model can do without reads 0 where a table lacks it, and until it gives anything but NaN.
+    """
+
+    def __init__(self, info: ModelInfo, units: Mapping[str, str]) -> None:
+        spec = info.spec
+        self._spec, self.wanted = spec, model_units(spec, info.profile)
+        self._optional = [axes for axes in triads(spec.channels).values() if axes[0] in info.optional_channels]
+        self._unheard = list(self._optional)
         sensors = [split_channel(channel)[0] for channel in spec.channels or [""] * spec.shape[0]]
         kinds = [sensor.kind if sensor else "" for sensor in sensors]
         units = check(_Given, {"units": units}, "stream").units
@@ -61,6 +66,8 @@ class Columns:
             places, clock = self._find(tuple(header))
             if times is None and clock is not None and self._spec.rate_hz:
                 times = columns[clock]
+            if places and len(header) in places:
+                columns.append(np.zeros(_side_by_side([columns[min(places)]]).shape[:-1]))
             samples = _side_by_side(columns if places is None else [columns[place] for place in places])
         if np.iscomplexobj(samples) and self._spec.modality == "csi":
             samples = self._of_packets(np.asarray(samples))
@@ -71,7 +78,13 @@ class Columns:
             hint = " It looks transposed." if samples.ndim == 2 and len(samples) == channels else ""
             raise HardaError(f"push takes (samples, {channels} channels), not {samples.shape}.{hint}")
         with np.errstate(over="ignore"):
-            return samples * self._factors, None if times is None else _seconds(times)
+            samples = samples * self._factors
+        for axes in list(self._unheard):
+            is_heard = np.logical_or.accumulate(~np.isnan(samples[:, axes]).all(axis=1))
+            samples[np.ix_(~is_heard, axes)] = 0
+            if is_heard.any():
+                self._unheard.remove(axes)
+        return samples, None if times is None else _seconds(times)
 
     def _of_packets(self, csi: np.ndarray) -> np.ndarray:
         """Complex channel state, (packets, channels), as a capture's file would give it."""
@@ -88,7 +101,10 @@ class Columns:
         return np.hstack([np.where(np.isinf(decibels), np.nan, decibels), *phases])
 
     def _find(self, header: tuple[Any, ...]) -> tuple[list[int] | None, Any]:
-        """The place of each of the model's channels, or None where no name tells; and the place of the clock."""
+        """The place of each of the model's channels, or None where no name tells; and the place of the clock.
+
+        A channel that is lacking has the place after the last.
+        """
         if self._layout and self._layout[0] == header:
             return self._layout[1:]
         names, units = zip(*map(_name_and_unit, header), strict=True) if header else ((), ())
@@ -97,13 +113,19 @@ class Columns:
             names, wanted = tuple(map(str, header)), list(self._spec.channels or ())
         places = None
         if set(wanted) & set(names):
-            if unclear := [name for name in wanted if names.count(name) != 1]:
+            lacking = {
+                wanted[axis]
+                for axes in self._optional
+                if all(wanted[axis] not in names for axis in axes)
+                for axis in axes
+            }
+            if unclear := [name for name in wanted if names.count(name) != 1 and name not in lacking]:
                 raise HardaError(
                     f"The table needs exactly one column for each of {', '.join(unclear[:12])}. "
                     f"It has {', '.join(map(str, header[:12]))}."
                 )
-            places = [names.index(name) for name in wanted]
-            self._state([units[place] or given for place, given in zip(places, self._given, strict=True)])
+            places = [len(names) if name in lacking else names.index(name) for name in wanted]
+            self._state([(*units, "")[place] or given for place, given in zip(places, self._given, strict=True)])
         elif wanted and any(split_channel(name)[0] for name in names):
             raise HardaError(
                 f"The table has the columns {', '.join(names[:12])}, but the model takes {', '.join(wanted[:12])}. "

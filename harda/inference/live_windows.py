@@ -82,7 +82,8 @@ class Cutter:
         # WiFi packets come at any rate.
         self._measures_rate = input_rate == "auto" or (spec.modality == "csi" and input_rate is None)
         self._has_phases = cleaning_of(spec.channels) is not None
-        self._columns = Columns(spec, info.profile, units or {})
+        self._columns = Columns(info, units or {})
+        self._optional = info.optional_channels
         self.stride = stride or spec.usual_stride
         self.window_seconds = spec.samples / self._rate
         self.reset()
@@ -205,7 +206,8 @@ class Cutter:
             self._measures[self._measured] = measures
             self._measured = (self._measured + 1) % _WINDOWS_TO_JUDGE
             if not self._measured:
-                for about, message in input_warnings("the stream", self._measures, self._spec, self._profile):
+                found = input_warnings("the stream", self._measures, self._spec, self._profile, self._optional)
+                for about, message in found:
                     self._warn(message, about)
 
     def _warn(self, message: Message, about: str = "") -> None:

@@ -13,6 +13,7 @@ from torch import Tensor
 from harda.adaptation import Step
 from harda.adaptation.online import Learner
 from harda.errors import HardaError, Message, warn
+from harda.inference.input_warnings import staleness
 from harda.inference.live_state import dumped, restored
 from harda.inference.live_windows import Cut, Cutter
 from harda.model.decoding import Decoder
@@ -23,6 +24,7 @@ from harda.networks.batches import batches, keep_freed_memory
 if TYPE_CHECKING:
     from harda.adapter import Adapter
 
+_WINDOWS_TO_JUDGE = 60  # the latest, of whether a calibration has gone stale
 _MOST_EVENTS = 10_000  # that wait to be taken
 
 
@@ -78,20 +80,24 @@ class Stream:
         self._detector = EventDetector(model.info, cutter.stride) if model.info.events else None
         self._events: deque[Event] = deque(maxlen=_MOST_EVENTS)
         self._warned: set[Message] = set()
+        self._familiarity: deque[float] = deque(maxlen=_WINDOWS_TO_JUDGE)
+        self._stale: list[Message] = []
 
     def reset(self) -> None:
         """Begin a new recording. What has been learned of the wearer stays."""
         self.cutter.reset()
         self.end_events()
-        self._warned.clear()
+        for of_the_recording in (self._warned, self._familiarity, self._stale):
+            of_the_recording.clear()
         if self.learner:
             self.learner.begin_recording()
 
     @property
     def warnings(self) -> list[Message]:
         """A sentence for each kind of fault that the input has shown. Each is also a Python warning, once."""
-        # An adapting stream finds out for itself how the device is worn.
-        return [message for message in self.cutter.warnings if not (self.learner and message.kind == "axes")]
+        if self.learner:  # which finds out for itself how the device is worn
+            return [message for message in self.cutter.warnings if message.kind != "axes"]
+        return self.cutter.warnings + self._stale
 
     @property
     def current(self) -> Model:
@@ -175,6 +181,10 @@ class Stream:
             self.learner.observe(
                 windows, points.numpy(), probabilities.numpy(), outputs.familiarity, middles, cut.follows
             )
+        if not self.learner and model.wearer is not None and not self._stale:
+            self._familiarity += outputs.familiarity.tolist()
+            if len(self._familiarity) == _WINDOWS_TO_JUDGE:
+                self._stale = staleness("the stream", np.array(self._familiarity))
         decoded, self._belief = self._decoder.decode_next(outputs, self._belief if cut.follows else None)
         if self._detector:
             self._events += self._detector.push(cut.starts, outputs.probabilities)

@@ -195,7 +195,11 @@ class Hub:
             if is_last:
                 await self._end_recording(wearer)
             self._delays.append((now := time.monotonic(), now - began))
-            return wearer.deliver()
+            answer = wearer.deliver()
+            if source.notice:
+                wearer.problem = source.notice
+                raise Refusal(SHOWN_IN_THE_APP, source.notice)
+            return answer
 
     async def _read(self, wearer: Wearer, source: Source, message: dict[str, Any]) -> None:
         ready = source.take(message)

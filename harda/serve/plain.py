@@ -20,6 +20,7 @@ class Source(Protocol):
     recording: Hashable  # which recording its messages are of
     input_rate: InputRate
     columns: Columns
+    notice: str | None  # what the wearer should be told, although their samples are taken
 
     @property
     def due(self) -> float:
@@ -34,10 +35,11 @@ class Plain:
     """Samples with no `time` are counted from the first, at `input_rate` or else at the model's."""
 
     recording: Hashable = "plain"
+    notice: str | None = None
 
     def __init__(self, info: ModelInfo, units: Mapping[str, str], input_rate: float | None) -> None:
         self.input_rate: InputRate = input_rate or "auto"
-        self.columns = Columns(info.spec, info.profile, units)
+        self.columns = Columns(info, units)
         self._rate_hz = input_rate or info.spec.rate_hz or 1.0
         self._order, self._counted = InOrder(), 0
 

@@ -30,6 +30,7 @@ _PARTS = {
 _TOTAL = "totalacceleration"
 _ACCELERATIONS = ("acc", "linear_acc", "gravity")  # which an iPhone negates
 _UNITS = dict.fromkeys(_ACCELERATIONS, "m/s2") | {"gyro": "rad/s", "mag": "ut"}
+_REMEDY = "Switch that on in the app, and record again."
 _OFF_SECONDS = 0.5  # of messages without a sensor
 _MOST_WAITING = 2**13  # samples of one sensor that wait for another's
 
@@ -58,9 +59,12 @@ class Phone:
                 "This model's channels are not those of one phone. It needs names such as acc_x and gyro_x.",
             )
         self.recording, self._signs, self._is_android = recording, signs, False
-        self.columns = Columns(info.spec, info.profile, {kind: _UNITS[kind] for kind in self._kinds})
+        self.columns = Columns(info, {kind: _UNITS[kind] for kind in self._kinds})
         names = {name for kind in self._kinds for name in _PARTS[kind]} | ({_TOTAL} if "acc" in self._kinds else set())
         self._orders = {name: InOrder() for name in names}
+        self._optional = {self._channels[channel][0] for channel in info.optional_channels}
+        self._spared: set[str] = set()  # the kinds among those that are off
+        self.notice: str | None = None
         self._waiting: dict[str, Samples] = {}
         self._absent_since: dict[str, float] = {}
         self._given = -math.inf  # the time up to which samples have been given out
@@ -77,10 +81,15 @@ class Phone:
                 self._keep(name, order.add(sensors[name]))
             else:
                 self._absent_since.setdefault(name, first)
-        if off := [name for name in self._needed() if last - self._absent_since.get(name, math.inf) >= _OFF_SECONDS]:
+        off = {name for name, since in self._absent_since.items() if last - since >= _OFF_SECONDS}
+        lacking = {kind: [name for name in self._parts(kind) if name in off] for kind in self._kinds}
+        self._spared = {kind for kind in self._optional if lacking[kind]}
+        names = " and ".join(dict.fromkeys(name for own in lacking.values() for name in own))
+        names = names.replace(_TOTAL, "total acceleration").title().replace(" And ", " and ")
+        if any(own for kind, own in lacking.items() if kind not in self._spared):
             self._trim()
-            names = " and ".join(name.replace(_TOTAL, "total acceleration").title() for name in off)
-            raise Refusal(SHOWN_IN_THE_APP, f"harda needs {names}. Switch that on in the app, and record again.")
+            raise Refusal(SHOWN_IN_THE_APP, f"harda needs {names}. {_REMEDY}")
+        self.notice = f"harda needs {names} to do its best, and goes on without. {_REMEDY}" if names else None
         return self._aligned()
 
     def release(self) -> list[Samples]:
@@ -126,7 +135,8 @@ class Phone:
         return (_TOTAL,) if kind == "acc" and _TOTAL in self._waiting else _PARTS[kind]
 
     def _needed(self) -> list[str]:
-        return list(dict.fromkeys(name for kind in self._kinds for name in self._parts(kind)))
+        kinds = [kind for kind in self._kinds if kind not in self._spared]
+        return list(dict.fromkeys(name for kind in kinds for name in self._parts(kind)))
 
     def _aligned(self) -> list[Samples]:
         """The samples up to the time that all sensors have reached."""
@@ -136,7 +146,9 @@ class Phone:
             return []
         until, times = min(self._waiting[name].times[-1] for name in needed), self._waiting[needed[0]].times
         times = times[(times <= until) & ((times > self._given) | (until < self._given))]
-        on_clock = {name: _at(times, self._waiting[name]) for name in needed}
+        on_clock = defaultdict(
+            lambda: np.zeros((len(times), 3)), {name: _at(times, self._waiting[name]) for name in needed}
+        )
         sums = {kind: np.sum([on_clock[name] for name in self._parts(kind)], axis=0) for kind in self._kinds}
         if self._signs == "ios" or not (self._signs or self._is_android):
             sums |= {kind: -sums[kind] for kind in sums if kind in _ACCELERATIONS}

@@ -114,3 +114,20 @@ def test_a_label_needs_a_class_windows_and_an_adapting_stream(shipped, stream, e
         stream.label(0, 10, "nap")
     with pytest.raises(HardaError, match="adapt=True"):
         shipped.stream().label(0, 10, "TRAP")
+
+
+def test_a_device_with_no_gyroscope_is_answered_as_predict_answers_it(shipped, exercises):
+    signal = np.hstack([exercises[0]["PEN"][:, :3], np.full((600, 3), np.nan)])
+    wanted = shipped.predict_proba(np.stack([signal[:128].T, signal[64:192].T]))
+    for samples in (signal, dict(zip(IMU_CHANNELS, signal.T[:3], strict=False))):
+        np.testing.assert_allclose(
+            [each.probabilities for each in shipped.stream().push(samples)[:2]], wanted, atol=1e-5
+        )
+
+
+def test_a_stream_that_does_not_adapt_says_when_its_calibration_is_stale(stream, exercises):
+    signal = np.vstack([*exercises[0].values()] * 2)
+    streams = stream.model.stream(), stream.model.stream()
+    streams[0].push(signal)
+    streams[1].push(signal @ TURN.T)
+    assert [any(message.kind == "stale" for message in each.warnings) for each in streams] == [False, True]

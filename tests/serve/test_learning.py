@@ -46,7 +46,7 @@ def test_a_label_is_learned_at_once_for_its_wearer_alone_and_outlives_a_kill(wor
     assert ben == worn.timeline(later).windows["confidence"].tolist()
     assert client.ask("DELETE", "/wearers/Anna").ok
     client.stop()  # which saves what is left
-    assert [path.name for path in Path("state").iterdir()] == ["ben.wearer"]
+    assert [path.name for path in Path("state").glob("*.wearer")] == ["ben.wearer"]
 
 
 def test_what_a_silent_wearer_sent_is_saved_within_the_period(serve, table, eventually, monkeypatch):

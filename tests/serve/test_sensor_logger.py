@@ -65,3 +65,12 @@ def test_the_test_button_succeeds_and_other_messages_are_named(serve, dated, pho
     for message in [{}, good | {"deviceId": ["a"]}, *(good | {"payload": payload} for payload in payloads)]:
         assert client.ask("POST", "/sensor-logger", json=message).status_code == 400, message
     assert client.get("/wearers")["wearers"] == []
+
+
+def test_a_model_that_can_do_without_a_gyroscope_says_so_and_goes_on(serve, worn, dated, phone_message, monkeypatch):
+    monkeypatch.setattr(type(worn.info_), "optional_channels", [3, 4, 5])
+    client = serve()
+    answer = client.ask("POST", "/sensor-logger", json=phone_message(dated, without=["gyroscope"]))
+    assert (answer.status_code, answer.text[:36]) == (499, "harda needs Gyroscope to do its best")
+    wanted = worn.timeline(dated.assign(gyro_x=0.0, gyro_y=0.0, gyro_z=0.0)).windows["confidence"].iloc[-1]
+    assert client.get("/wearers/pixel")["prediction"]["confidence"] == pytest.approx(wanted, abs=2e-4)
