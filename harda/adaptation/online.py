@@ -29,11 +29,12 @@ from harda.model.profile import Profile
 from harda.training.domains import Job
 from harda.training.trainer import Trainer
 
+_ON_CACHED_FEATURES = SampleWeights, ClassCoverage, LabelPropagation, Prototypes
 _WINDOWS_A_CHECK = 8  # of whether an update is due
 _GROWTH = 0.25  # of the windows so far: so many new ones make an update worth its cost
 UPDATE_SECONDS, _SEARCH_SECONDS = 60, 3600  # the most from one to the next
 _FIRST_SEARCH, _SEARCH_GROWTH = 64, 3  # in windows, and the factor to the next search
-_MOST_FRESH = 512  # parts that wait for an update
+_MOST_FRESH = 512  # windows that wait for an update
 
 
 class Update(NamedTuple):
@@ -56,9 +57,11 @@ class Learner:
     """
 
     def __init__(self, model: Model, steps: Sequence[Step], stride: int) -> None:
-        self._steps = [step for step in steps if isinstance(step, SampleWeights | LabelPropagation | Prototypes)]
-        self._steps = [step for step in self._steps if step.only != "adapt"]
-        self._steps.insert(1, ClassCoverage(probes=(0, 0)))  # with no probe that would change the members
+        self._steps = [  # with no probe that would change the members
+            step.model_copy(update={"probes": (0, 0)}) if isinstance(step, ClassCoverage) else step
+            for step in steps
+            if isinstance(step, _ON_CACHED_FEATURES) and step.only != "adapt"
+        ]
         self._align = next((step for step in steps if isinstance(step, AlignAxes)), None)
         if not devices(model.info.spec.channels):
             self._align = None
@@ -73,7 +76,7 @@ class Learner:
         self._earlier = model if model.wearer is not None else None
         self._start = model.replace(turn=None, wearer=None, channel_space=None, anchor=model.anchor or model)
         self._memory: Memory | None = None
-        self._fresh: deque[Memory] = deque(maxlen=_MOST_FRESH)
+        self._fresh: deque[Memory] = deque()
         self._are_familiar: deque[bool] = deque(maxlen=_WINDOWS_A_CHECK)
         self._seen = self._learned = 0  # windows in all, and at the last update
         self._number = self._first_number = 0  # of the latest window, and the one before this recording's first
@@ -118,6 +121,8 @@ class Learner:
         numbers = np.arange(first, first + count)
         self._fresh.append(Memory(windows, points.copy(), probabilities.copy(), numbers, middles, np.full(count, -1)))
         self._seen, self._number, self._latest_middle = self._seen + count, first + count - 1, middles[-1]
+        while self._number - self._fresh[0].numbers[0] > _MOST_FRESH:
+            self._fresh.popleft()
         self._are_familiar += (familiarity >= 1).tolist()
         unlearned = self._seen - self._learned
         if self._seen % _WINDOWS_A_CHECK < count and unlearned >= _WINDOWS_A_CHECK:
@@ -205,6 +210,8 @@ class Learner:
             turn = torch.from_numpy(further if turn is None else further @ turn.numpy())
         target, context = memory.as_target(model), self._context(model)
         for step in self._steps:
+            if isinstance(step, LabelPropagation) and len(memory.windows) < 2:  # which makes no graph
+                continue
             outcome = step(model, target, context)
             model, target = outcome.model, outcome.target
         assert target.pseudo_labels is not None and model.wearer is not None

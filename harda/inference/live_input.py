@@ -81,7 +81,7 @@ class Columns:
             samples = samples * self._factors
         for axes in list(self._unheard):
             is_heard = np.logical_or.accumulate(~np.isnan(samples[:, axes]).all(axis=1))
-            samples[np.ix_(~is_heard, axes)] = 0
+            samples[np.flatnonzero(~is_heard)[:, None], axes] = 0
             if is_heard.any():
                 self._unheard.remove(axes)
         return samples, None if times is None else _seconds(times)

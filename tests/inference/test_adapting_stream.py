@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -131,3 +132,18 @@ def test_a_stream_that_does_not_adapt_says_when_its_calibration_is_stale(stream,
     streams[0].push(signal)
     streams[1].push(signal @ TURN.T)
     assert [any(message.kind == "stale" for message in each.warnings) for each in streams] == [False, True]
+
+
+@pytest.mark.parametrize("run", ["format1", "format2/turned", "format2/wifi", "format2/student"])
+def test_a_released_model_adapts_from_its_first_window_and_through_a_dead_signal(run):
+    model = load(Path(__file__).parents[1] / "released" / run)
+    stream, (channels, length) = model.stream(stride=model.spec_.samples, adapt=True), model.spec_.shape
+    signal = np.hstack(model.info_.profile.examples(12, model.spec_.shape)).T
+    (first,) = stream.push(signal[:length])
+    assert stream.label(first.start, first.end, model.classes_[0]) == 1
+    got = stream.push(np.zeros((20 * length, channels))) + stream.push(signal)
+    restored = model.stream(adapt=True)
+    restored.restore(stream.learned())
+    got += restored.push(signal)
+    np.testing.assert_allclose([each.probabilities.sum() for each in got], 1, atol=1e-4)
+    assert restored.model.info_.given_labels >= 1
