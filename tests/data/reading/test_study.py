@@ -185,6 +185,13 @@ def test_axes_that_name_no_sensor_must_all_hold_gravity(write):
         prepared()
 
 
+def test_acceleration_with_no_gravity_is_pointed_out(write):
+    write("anna/walk.csv", row="{s},{linear_g}")
+    write("anna/sit.csv", scale=0.01)
+    write("ben/walk.csv")
+    assert any("acc holds no gravity in anna, so" in note for note in prepared().info.notes)
+
+
 def test_a_file_that_joins_others_is_a_question(write):
     parts = [Path(write(f"anna/{name}.csv", "ax,ay,az", "{own}")).read_text() for name in ("walk", "sit")]
     Path("set/anna/everything.csv").write_text("".join(parts))

@@ -49,7 +49,8 @@ class Levels:
             own, key = self.levels[str(sensor), sensor.kind, holds], recording.name if holds else domain
             own[key] = max(own.get(key, (0, "")), (level, domain))
             if sensor.kind == "acc":
-                self.steadiest[domain] = max(self.steadiest[domain], steady_share(vectors))
+                share = steady_share(vectors) if steady_size(vectors) > 0.5 else 0.0  # at rest, an offset is steady too
+                self.steadiest[domain] = max(self.steadiest[domain], share)
             if holds:
                 self.with_gravity.add(domain)
             if not recording.units[axes[0]]:
