@@ -12,6 +12,7 @@ from harda.evaluation.verdict import event_verdict
 from harda.model import operating_point
 from harda.model.ensemble import Model
 from harda.model.event_scores import Truth
+from harda.model.events import of_events
 from harda.scores import EVENT_METRICS
 
 
@@ -53,7 +54,7 @@ class EventTest:
         }
 
     def _of_events(self, model: Model, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities[:, [model.info.class_names.index(name) for name in self.truth.classes]]
+        return of_events(probabilities, [model.info.class_names.index(name) for name in self.truth.classes])
 
 
 def scored_classes(model: Model, dataset: Dataset) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from harda.errors import HardaError
 from harda.model import operating_point
 from harda.model.ensemble import Model
 from harda.model.event_scores import Truth
+from harda.model.events import of_events
 from harda.model.info import OperatingPoint
 from harda.model.smoothing import come_in_bouts
 
@@ -75,7 +76,8 @@ def with_operating_point(
     for held, other in _held_out(folds, labels, overlapping, fit):
         names = other.info.class_names
         outputs = other.outputs(Windows.of(windows).select(held)).probabilities
-        probabilities[held] = outputs @ (np.array(names)[:, None] == np.array(events))
+        known = [place for place, name in enumerate(events) if name in names]
+        probabilities[np.ix_(held, known)] = of_events(outputs, [names.index(events[place]) for place in known])
         scored[held] = np.where(np.isin(labels[held], names), labels[held], "")
 
     linked = follows(windows, stride, come_in_bouts(np.unique(labels, return_inverse=True)[1]))

@@ -3,6 +3,7 @@
 The C template `events.c.jinja` repeats what is computed here, so change both together.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from harda.model.info import ModelInfo, OperatingPoint
 
 # Windows are numbered so that a gap in the data is longer than any gap that an event bridges.
 _GAP_IN_DATA = 2**20
+LEAST_SPREAD = 0.003  # between a window's highest probability and its lowest
 _NOT_YET = np.iinfo(np.int64).max
 
 # Some windows of one event class. `first`, `last` and `raised` are numbers of windows, and `start` is the first one's.
@@ -72,6 +74,14 @@ def event_table(info: ModelInfo, starts: np.ndarray, probabilities: np.ndarray) 
 def numbered(follows: np.ndarray) -> np.ndarray:
     """A number for each window: one more than the last where it `follows` that, and far more after a gap."""
     return np.cumsum(np.where(follows, 1, _GAP_IN_DATA))
+
+
+def of_events(probabilities: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.ndarray:
+    """These columns of a model's probabilities, with 0 for a window in which it tells no class from another.
+
+    That is its answer for a device that lies still, and with few classes it would reach a low threshold.
+    """
+    return probabilities[:, columns] * (np.ptp(probabilities, axis=1, keepdims=True) >= LEAST_SPREAD)
 
 
 def single_spans(probabilities: np.ndarray, numbers: np.ndarray, starts: np.ndarray | float = 0.0) -> np.ndarray:
@@ -156,7 +166,7 @@ class EventDetector:
         follows = np.abs(np.diff(starts, prepend=self._start) - self._stride_seconds) < 0.5 / self._rate_hz
         numbers = self._number + numbered(follows)
         self._number, self._start = int(numbers[-1]), float(starts[-1])
-        singles = single_spans(np.asarray(probabilities)[:, self.columns], numbers, starts)
+        singles = single_spans(of_events(np.asarray(probabilities), self.columns), numbers, starts)
         spans = merged(np.concatenate([self._open, singles[singles["total"] >= self.threshold]]), self.least, self.gaps)
         has_ended = self._number - spans["last"] > self.gaps[spans["code"]]
         self._open = spans[~has_ended]

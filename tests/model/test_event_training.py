@@ -1,3 +1,4 @@
+import copy
 from types import SimpleNamespace
 
 import numpy as np
@@ -26,6 +27,13 @@ def test_a_saved_model_finds_each_fall_of_a_new_recording(fall_detector, stumbli
     assert_finds_each_fall(load("run"), stumbling(1, 100, every=30), [10, 40, 70])
     assert fall_detector.events(stumbling(1, 9)).shape == (0, 4)
     assert clone(fall_detector).get_params()["false_alarms"] == "2/day"
+
+
+def test_a_device_that_lies_still_raises_no_alarm_at_a_low_threshold(fall_detector, stumbling):
+    eager, still = copy.copy(fall_detector), stumbling(1, 30, gain=1e-3)
+    eager.model_ = eager.model_.with_info(events=eager.info_.events.model_copy(update={"threshold": 0.2}))
+    assert eager.timeline(still).windows["confidence"].max() < 0.51
+    assert eager.timeline(still).events.empty
 
 
 def test_it_says_where_the_source_is_too_short_for_the_rate(fall_detector):

@@ -16,7 +16,7 @@ from harda.data.reading.resample import default_gap
 from harda.errors import HardaError
 from harda.model.decoding import smoother_of
 from harda.model.ensemble import Model
-from harda.model.events import EventDetector
+from harda.model.events import LEAST_SPREAD, EventDetector
 from harda.networks import tiny
 
 MARK = "/* Written by harda"
@@ -82,6 +82,7 @@ def _signal(model: Model) -> dict[str, Any]:
         "units": spec.units or [""] * spec.shape[0],
         "smoother": smoother_of(model) if info.transitions else None,
         "events": EventDetector(info) if info.events else None,
+        "least_spread": LEAST_SPREAD,
         "floor": info.constants.smoothing_floor,
         "ceiling": min(info.profile.ceiling, float(np.finfo(np.float32).max)),
         "most_lost": math.floor(default_gap(rate_hz) * rate_hz) - 1,
