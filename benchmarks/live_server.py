@@ -63,6 +63,15 @@ def cpu_seconds(process: int) -> tuple[float, float]:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"), waited
 
 
+async def updates(port: int) -> int:
+    """Of all wearers' models so far."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    writer.write(b"GET /wearers HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+    answer = json.loads((await reader.read()).partition(b"\r\n\r\n")[2])
+    writer.close()
+    return sum(wearer["learned"]["updates"] for wearer in answer["wearers"])
+
+
 async def measure(process: int, port: int, wearers: int, seconds: int) -> None:
     arms = bodies()
     began = time.monotonic() + 1
@@ -73,12 +82,14 @@ async def measure(process: int, port: int, wearers: int, seconds: int) -> None:
     )
     running = asyncio.gather(*worn)
     await asyncio.sleep(end - seconds - time.monotonic())
-    before = cpu_seconds(process)
+    before, updates_before = cpu_seconds(process), await updates(port)
     delays = 1000 * np.array([each[-seconds:] for each in await running])
     ran, waited = (np.array(cpu_seconds(process)) - before) / (time.monotonic() - end + seconds)
+    a_minute = (await updates(port) - updates_before) / wearers / seconds * 60
     median, slow = np.percentile(delays, [50, 99])
     print(f"{wearers} wearers for {seconds} s: the median answer took {median:.0f} ms, and 99% under {slow:.0f} ms.")
     print(f"The server used {ran:.0%} of its core, and waited for it {waited:.0%} of the time.")
+    print(f"Each wearer's model was updated {a_minute:.1f} times a minute.")
     print(
         "99% of each ten seconds:",
         *(f"{np.percentile(delays[:, at : at + 10], 99):.0f}" for at in range(0, seconds, 10)),

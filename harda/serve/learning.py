@@ -13,13 +13,13 @@ from harda.serve.limits import Refusal
 from harda.serve.state import State
 from harda.serve.wearer import Wearer
 
-_MOST_BUSY = 0.5  # the share of a core that the server may be using when a search begins
+_MOST_BUSY = 0.5  # the share of a core that the server may be using for it to have time to spare
 _log = logging.getLogger("harda.serve")
 
 
 class Learning:
     """Updates take milliseconds, and run one at a time, with labels first. A search for the turn takes about a second,
-    so it has a thread of its own, and waits until the server has time to spare.
+    so it has a thread of its own. Searches, and updates beyond one a minute, wait until the server has time to spare.
     """
 
     def __init__(self, state: State | None) -> None:
@@ -29,6 +29,7 @@ class Learning:
         self._tasks: dict[Wearer, asyncio.Task[None]] = {}
         self._search: asyncio.Task[None] | None = None
         self._clocks = time.monotonic(), time.process_time()
+        self._has_time = True
 
     @property
     def waiting(self) -> int:
@@ -40,15 +41,15 @@ class Learning:
         if not (learner := wearer.stream.learner) or wearer in self._tasks:
             return
         is_overdue = time.monotonic() - wearer.learned_at > UPDATE_SECONDS - 1
-        if learner.is_update_due or (learner.has_unlearned and is_overdue):
+        if (learner.is_update_due and (self._has_time or is_overdue)) or (learner.has_unlearned and is_overdue):
             self._tasks[wearer] = asyncio.create_task(self._in_turn(wearer, learner))
 
     def tick(self, wearers: list[Wearer]) -> None:
         before, self._clocks = self._clocks, (time.monotonic(), time.process_time())
+        self._has_time = self._clocks[1] - before[1] < _MOST_BUSY * (self._clocks[0] - before[0])
         for wearer in wearers:
             self.consider(wearer)
-        is_idle = self._clocks[1] - before[1] < _MOST_BUSY * (self._clocks[0] - before[0])
-        if is_idle and (not self._search or self._search.done()):
+        if self._has_time and (not self._search or self._search.done()):
             due = [(each, own) for each in wearers if (own := each.stream.learner) and own.is_search_due]
             if wearer_and_learner := min(due, key=lambda pair: pair[0].searched_at, default=None):
                 self._search = asyncio.create_task(self._searched(*wearer_and_learner))
