@@ -34,7 +34,7 @@ class Levels:
         self.unstated: dict[str, dict[str, None]] = defaultdict(dict)  # by sensor, the domains that state no unit
         self.moving: set[str] = set()  # the domains in which an accelerometer shows more than rest
         self.with_gravity: set[str] = set()  # and those in which any sensor holds it
-        self.steadiest: dict[str, float] = defaultdict(float)  # by domain, the most that is steady of an accelerometer
+        self.steady: dict[str, list[float]] = defaultdict(list)  # by domain, how much of each acc may be gravity
 
     def add(self, domain: str, recording: Recording) -> None:
         assert recording.units
@@ -50,7 +50,7 @@ class Levels:
             own[key] = max(own.get(key, (0, "")), (level, domain))
             if sensor.kind == "acc":
                 share = steady_share(vectors) if steady_size(vectors) > 0.5 else 0.0  # at rest, an offset is steady too
-                self.steadiest[domain] = max(self.steadiest[domain], share)
+                self.steady[domain].append(share)
             if holds:
                 self.with_gravity.add(domain)
             if not recording.units[axes[0]]:
@@ -70,9 +70,8 @@ class Levels:
                     f"{sensor} reaches about {levels[large][0]:.3g} in {large} but {levels[small][0]:.3g} in {small}, "
                     f"and its unit is not stated. {_remedy(kind, levels.values(), self.unstated[sensor])}"
                 )
-        if weightless := [
-            name for name, share in self.steadiest.items() if share < 0.3 and name not in self.with_gravity
-        ]:
+        unsteady = (name for name, shares in self.steady.items() if np.median(shares) < 0.3)
+        if weightless := [name for name in unsteady if name not in self.with_gravity]:
             notes.append(
                 f"Warning: acc holds no gravity in {some(weightless, 3)}, so it may be linear_acc (--columns)."
             )
