@@ -77,7 +77,7 @@ def with_operating_point(
         names = other.info.class_names
         outputs = other.outputs(Windows.of(windows).select(held)).probabilities
         known = [place for place, name in enumerate(events) if name in names]
-        probabilities[np.ix_(held, known)] = of_events(outputs, [names.index(events[place]) for place in known])
+        probabilities[held[:, None], known] = of_events(outputs, [names.index(events[place]) for place in known])
         scored[held] = np.where(np.isin(labels[held], names), labels[held], "")
 
     linked = follows(windows, stride, come_in_bouts(np.unique(labels, return_inverse=True)[1]))
