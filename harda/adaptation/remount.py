@@ -25,8 +25,8 @@ class Remount(Strict):
 
     A window is described by its means and its second moments, which can be turned without the members. It gains by a
     turn as much as that lowers the logarithm of its distance to the nearest earlier window. A new posture can look
-    like an old one that is turned, so the turn must also raise the mutual information of the windows and the members'
-    predictions, as for `AlignAxes`. On windows of one activity none does.
+    like an old one that is turned, so the turned windows must show two activities or more, and the turn must raise the
+    mutual information of windows and predictions, as for `AlignAxes`.
     """
 
     latest: PositiveInt = 48  # windows, among which the change is sought
@@ -34,7 +34,7 @@ class Remount(Strict):
     references: PositiveInt = 160  # of the earlier windows
     rotations: PositiveInt = 200  # at random, beside the 48 flips and swaps of the axes
     margin: PositiveFloat = 0.4  # that a window's gain must exceed
-    least_gain: PositiveFloat = 8.0  # of all the windows after the change
+    least_gain: PositiveFloat = 16.0  # of all the windows after the change
     least_information: PositiveFloat = 0.05  # in nats
 
     def found(self, model: Model, windows: np.ndarray) -> Change | None:
@@ -43,8 +43,10 @@ class Remount(Strict):
             return None
         latest = windows[-change.windows :]
         predicted = model.replace(turn=None).embed(np.concatenate([latest, change.turn @ latest])).probabilities
-        as_they_are, when_turned = mutual_information(predicted.reshape(2, len(latest), -1))
-        return change if when_turned - as_they_are > self.least_information else None
+        predicted = predicted.reshape(2, len(latest), -1)
+        as_they_are, when_turned = mutual_information(predicted)
+        has_two_activities = np.sort(np.bincount(predicted[1].argmax(axis=1), minlength=2))[-2] >= self.fewest / 2
+        return change if has_two_activities and when_turned - as_they_are > self.least_information else None
 
     def _candidate(self, model: Model, windows: np.ndarray) -> Change | None:
         latest = min(self.latest, len(windows) // 2)
