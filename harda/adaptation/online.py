@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from harda.adaptation.align_axes import AlignAxes
+from harda.adaptation.align_axes import AlignAxes, mutual_information
 from harda.adaptation.class_coverage import ClassCoverage
 from harda.adaptation.label_propagation import LabelPropagation
 from harda.adaptation.memory import LATEST, Memory
@@ -27,6 +27,7 @@ from harda.errors import HardaError
 from harda.model.ensemble import Model
 from harda.model.profile import Profile
 from harda.training.domains import Job
+from harda.training.statistics import drawn_by
 from harda.training.trainer import Trainer
 
 _ON_CACHED_FEATURES = SampleWeights, ClassCoverage, LabelPropagation, Prototypes
@@ -75,6 +76,7 @@ class Learner:
         self.model, self._windows_before = model, windows_learned
         self._earlier = model if model.wearer is not None else None
         self._start = model.replace(turn=None, wearer=None, channel_space=None, anchor=model.anchor or model)
+        self._shipped_turn = (model.anchor or model).turn
         self._memory: Memory | None = None
         self._fresh: deque[Memory] = deque()
         self._are_familiar: deque[bool] = deque(maxlen=_WINDOWS_A_CHECK)
@@ -180,9 +182,7 @@ class Learner:
         return self._described(self.model, self._memory) if self._memory else self.model
 
     def _described(self, model: Model, memory: Memory) -> Model:
-        shipped = self._start.anchor
-        assert shipped
-        if model.turn is None or model.turn is shipped.turn:
+        if model.turn is None or model.turn is self._shipped_turn:
             return model
         return model.with_info(profile=Profile.of(model.turn.numpy().T @ memory.windows))
 
@@ -208,6 +208,9 @@ class Learner:
         if further is not None:
             memory = memory.turned(further, model, first)
             turn = torch.from_numpy(further if turn is None else further @ turn.numpy())
+            shipped = torch.eye(len(turn)) if self._shipped_turn is None else self._shipped_turn
+            if torch.allclose(turn, shipped, atol=1e-4):
+                turn = self._shipped_turn
         target, context = memory.as_target(model), self._context(model)
         for step in self._steps:
             if isinstance(step, LabelPropagation) and len(memory.windows) < 2:  # which makes no graph
@@ -225,4 +228,13 @@ class Learner:
         target = memory.as_target(model)
         target = target.replace(weights=SampleWeights().weights(model, target))
         found = self._align(model, target, self._context(model)).model.turn
-        return Turn(None if found is None else found.numpy(), turn)
+        if found is not None:
+            return Turn(found.numpy(), turn)
+        if turn is None or turn is self._shipped_turn:
+            return Turn(None, turn)
+        # A turn that was taken on a few windows stays only while all of them bear it out.
+        back = turn.numpy().T if self._shipped_turn is None else self._shipped_turn.numpy() @ turn.numpy().T
+        rows = drawn_by(target.sample_weights, len(memory.windows))
+        predicted = np.stack([memory.probabilities[rows], model.embed(back @ memory.windows[rows]).probabilities])
+        with_turn, without = mutual_information(predicted)
+        return Turn(back if without > with_turn else None, turn)

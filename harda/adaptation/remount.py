@@ -30,7 +30,7 @@ class Remount(Strict):
     """
 
     latest: PositiveInt = 48  # windows, among which the change is sought
-    fewest: PositiveInt = 8  # after the change, and twice as many before it
+    fewest: PositiveInt = 8  # after the change
     references: PositiveInt = 160  # of the earlier windows
     rotations: PositiveInt = 200  # at random, beside the 48 flips and swaps of the axes
     margin: PositiveFloat = 0.4  # that a window's gain must exceed
@@ -49,8 +49,7 @@ class Remount(Strict):
         return change if has_two_activities and when_turned - as_they_are > self.least_information else None
 
     def _candidate(self, model: Model, windows: np.ndarray) -> Change | None:
-        latest = min(self.latest, len(windows) // 2)
-        if len(windows) - latest < 2 * self.fewest:
+        if len(windows) < 2 * (latest := self.latest):  # while little is known, everything is new
             return None
         earlier = evenly_spread(len(windows) - latest, self.references)
         windows = np.concatenate([windows[earlier], windows[-latest:]])

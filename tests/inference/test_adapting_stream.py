@@ -3,9 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from scipy.spatial.transform import Rotation
 
 from harda import Adapter, HardaError, load
+from harda.adaptation import Outcome
+from harda.adaptation.align_axes import AlignAxes
 from harda.adaptation.memory import Memory
 from harda.data.sensors import IMU_CHANNELS, IMU_UNITS
 from harda.data_prep import watch as embedded
@@ -47,6 +50,7 @@ def stream(shipped, exercises):
 
 
 def test_a_device_that_is_put_on_another_way_is_noticed(shipped, stream, exercises):
+    wear(stream, exercises[1])
     assert stream.current.turn is None
     wear(stream, exercises[1], TURN)
     np.testing.assert_allclose(stream.current.turn.numpy() @ TURN, np.eye(6), atol=0.3)
@@ -90,6 +94,23 @@ def test_the_answers_do_not_depend_on_the_chunks_or_on_a_pickle(shipped, exercis
     ours, theirs, others = ([each.confidence for each in found] for found in (got, wanted, unadapted))
     assert ours == pytest.approx(theirs, abs=1e-3)
     assert ours != pytest.approx(others, abs=1e-3)
+
+
+def test_a_wrong_turn_is_taken_back(shipped, exercises, monkeypatch):
+    stream = shipped.stream(adapt=True)
+    stream.learner.model = stream.current.replace(turn=torch.from_numpy(TURN))
+    monkeypatch.setattr(
+        AlignAxes, "__call__", lambda _, model, target, context: Outcome(model, target)
+    )  # it finds none
+    for recordings in exercises:
+        wear(stream, recordings)
+    assert stream.current.turn is None
+
+
+def test_a_new_activity_that_is_an_old_one_turned_is_no_remount(stream, exercises):
+    wear(stream, exercises[1])
+    wear(stream, {"PEN": exercises[0]["PEN"], "new": np.tile(exercises[0]["PEN"], (4, 1)) @ TURN.T})
+    assert stream.current.turn is None
 
 
 def test_what_was_learned_can_be_restored_or_taken_as_a_model(shipped, stream, exercises):
