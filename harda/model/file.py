@@ -14,6 +14,7 @@ from harda.configs.schema import Settings
 from harda.errors import HardaError
 from harda.files import write_whole
 from harda.frontends import FRONTENDS
+from harda.interrupts import watching_ctrl_c
 from harda.methods import METHODS, find_method, table_owners, with_options
 from harda.model.ensemble import Model
 from harda.model.info import ModelInfo
@@ -54,6 +55,7 @@ def _stored(model: Model, prefix: str, tensors: dict[str, Tensor], places: dict[
     return facts
 
 
+@watching_ctrl_c()  # the library of the file turns Ctrl-C into an error, which would pass for damage
 def load_model(path: Path, backbone: Backbone | None = None) -> Model:
     """Rebuild a model. A file can name only harda's own modules, so a user's backbone must be passed in."""
     facts, tensors = _contents(path)
