@@ -32,7 +32,7 @@ class AlignAxes(Step):
     rotations: PositiveInt = 600  # at random. The 48 with the likeliest postures join the flips and swaps of the axes
     windows: PositiveInt = 16  # in the first round. Each later round has twice as many, and fewer turns
     degrees: PositiveFloat = 25.0  # of the rotations that refine the best turn
-    least_gain: NonNegativeFloat = 0.15  # in nats
+    least_gain: NonNegativeFloat = 0.18  # in nats
     most_operations: PositiveFloat = 1e11  # a costly model gets fewer searches, or none
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:

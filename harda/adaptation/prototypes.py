@@ -50,7 +50,6 @@ class Prototypes(Step):
     inside: Annotated[float, Field(gt=0, lt=1)] = 0.9  # the share of the wearer's windows within the radius
     faded: Annotated[float, Field(gt=1)] = 3.0  # in squared radii: further off, the shipped model answers alone
     channel_variance: NonNegativeFloat = 0.0  # above 0, channel statistics are more axes, with this variance in all
-    sharpness: PositiveFloat = 1.0
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
         embedding, windows = target.embedding(model), model.turned(target.windows)
@@ -165,10 +164,10 @@ class Prototypes(Step):
             degrees_of_freedom=float(freedom),
             whitening=whitening,
             centres=centres,
-            precisions=self.sharpness * precisions,
+            precisions=precisions,
             trust=trust,
             is_new=1.0 * is_new,
-            member_weight=self.sharpness * self.member_weight,
+            member_weight=self.member_weight,
             radii=radii,
             faded=self.faded * np.sqrt(certainty),
         )

@@ -20,8 +20,8 @@ class Train(Step):
     With no source, that is self-training with a frozen last layer, as in SHOT (Liang et al. 2020).
     """
 
-    share: PositiveFloat = 0.2  # of the run's steps
-    pace: PositiveFloat = 0.75  # of its learning rate
+    share: PositiveFloat = 0.14  # of the run's steps
+    pace: PositiveFloat = 2.0  # of its learning rate
     copies: NonNegativeInt | None = None  # in place of each member's: a short stage needs fewer
 
     def stages(self, method: type[Method], settings: Settings) -> Sequence[Stage]:
