@@ -154,7 +154,7 @@ def _steps_for(
     if not listed:
         return [MemberStages(), Novelty()] if any(later) else [], later
     if not all(alone):
-        raise HardaError(f"The recipe {recipe} surveys the target, so each member must begin with `source`.")
+        raise HardaError(f"The recipe {recipe} has steps of adaptation, so each member must begin with `source`.")
     if any(later) and not any(isinstance(step, MemberStages) for step in listed):
         raise HardaError(f"A member of {recipe} has stages for the target. Add `member-stages` to its `adaptation`.")
     return listed, later

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from harda import load, read_recording
+from harda.adaptation import STEPS
 from harda.configs.schema import RunSettings, TrainSettings
 from harda.distillation import student
 from harda.frontends import FRONTENDS
@@ -162,7 +163,7 @@ def test_the_readme_links_to_every_page():
 
 
 def test_every_setting_front_end_and_stage_is_described():
-    text = (ROOT / "docs/reference.md").read_text() + (ROOT / "docs/recipes.md").read_text()
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("reference", "recipes", "method"))
     schemas = [RunSettings, TrainSettings, *(method.Options for method in table_owners().values())]
-    names = [*(key for schema in schemas for key in schema.model_fields), *FRONTENDS, *STAGES]
+    names = [*(key for schema in schemas for key in schema.model_fields), *FRONTENDS, *STAGES, *STEPS]
     assert [name for name in names if f"`{name}`" not in text] == []

@@ -24,6 +24,7 @@ class LabelPropagation(Step):
     time_weight: NonNegativeFloat = 3.0  # of a link in time, where one between mutual neighbours has 1
     alpha: Annotated[float, Field(ge=0, lt=1)] = 0.8  # how much a window takes from its neighbours
     most_alignment: Annotated[float, Field(ge=1)] = 3.0  # the factor by which a scarce class may be favoured
+    damping: Annotated[float, Field(gt=0, le=1)] = 0.75  # the power to which each step of alignment raises those
     rounds: PositiveInt = 3
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
@@ -31,7 +32,9 @@ class LabelPropagation(Step):
         seeds, most = predicted, self.most_alignment**target.coverage
         for _ in range(self.rounds):
             propagated = graph.propagate(seeds, self.alpha)
-            labels = normalised(_aligned(propagated, target.sample_weights, expected_shares(model), most) ** 2)
+            labels = normalised(
+                _aligned(propagated, target.sample_weights, expected_shares(model), most, self.damping) ** 2
+            )
             seeds = (labels + predicted) / 2
         return Outcome(model, target.replace(pseudo_labels=labels))
 
@@ -41,10 +44,12 @@ class LabelPropagation(Step):
         return Graph(views, target.follows, self.neighbours, self.time_weight)
 
 
-def _aligned(probabilities: np.ndarray, weights: np.ndarray, expected: np.ndarray, most: float) -> np.ndarray:
+def _aligned(
+    probabilities: np.ndarray, weights: np.ndarray, expected: np.ndarray, most: float, damping: float
+) -> np.ndarray:
     """A few Sinkhorn steps towards the expected shares. They are damped, so that no clear prediction is overturned."""
     factors = np.ones(len(expected))
     for _ in range(10):
         shares = weights @ normalised(probabilities * factors)
-        factors = np.clip((factors * expected / (shares + 1e-12)) ** (3 / 4), 1 / most, most)
+        factors = np.clip((factors * expected / (shares + 1e-12)) ** damping, 1 / most, most)
     return normalised(probabilities * factors)

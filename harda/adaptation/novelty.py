@@ -1,8 +1,10 @@
 """The step that stores novelty scores in the model."""
 
+from typing import Annotated
+
 import numpy as np
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from harda.adaptation.arithmetic import clusters, some_of_each
 from harda.adaptation.step import Context, Outcome, Step
@@ -26,7 +28,10 @@ class Novelty(Step):
     axes: PositiveInt = 40  # along which the prototypes are stored
     familiar: float = -0.8  # the score of what is surely of a class
     far: PositiveFloat = 2.2  # times the distance within which most windows have a prototype; twice that with no target
-    temperature: PositiveFloat = 0.15
+    inside: Annotated[float, Field(gt=0, lt=1)] = 0.9  # what counts as most windows
+    least_far: PositiveFloat = 1 / 3  # of the usual squared distance between two classes
+    temperature: PositiveFloat = 0.15  # of the weights of the prototypes near a window
+    least_distance: PositiveFloat = 0.01
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
         points, scores = target.embedding(model).points, target.novelty_scores
@@ -64,12 +69,12 @@ class Novelty(Step):
             classes=np.array(list(centres), np.int64),
             far=1.0,
             temperature=self.temperature,
-            least_distance=0.01,
+            least_distance=self.least_distance,
         )
-        usual = prototypes.distances(torch.from_numpy(points)).amin(dim=1).quantile(0.9)
+        usual = prototypes.distances(torch.from_numpy(points)).amin(dim=1).quantile(self.inside)
         # One sitting's windows are far more alike than the next day's, so the distance between classes sets a floor.
         between = torch.pdist(table[: len(centres)]).square().median() if len(centres) > 1 else usual
-        return prototypes.replace(far=torch.maximum(far * usual, between / 3))
+        return prototypes.replace(far=torch.maximum(far * usual, self.least_far * between))
 
 
 def _centres(points: np.ndarray, labels: np.ndarray) -> Centres:

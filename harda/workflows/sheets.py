@@ -99,7 +99,8 @@ def predict(
         )
     if out:
         refuse_existing(out, force, path, *run_files(run, backbone), begins=_PREDICTIONS)
-        if out.name.lower().split(".")[-2:] == ["labels", "csv"] or _holds_labels(out):
+        is_beside = path.resolve() in out.resolve().parents or out.resolve() == usual_label_file(path).resolve()
+        if (is_beside and out.name.lower().split(".")[-2:] == ["labels", "csv"]) or _holds_labels(out):
             raise HardaError(f"{out} is for true labels, and predictions never go there. Choose another --out.")
     from harda.adapter import load
     from harda.model.events import operating_point_of
