@@ -47,6 +47,18 @@ def augmentations(chosen: Augmentations, spec: WindowSpec) -> list[Augmentation]
     return [partial(_with_phases, function=each) for each in functions] if cleaning_of(spec.channels) else functions
 
 
+def check_augmentations(chosen: Augmentations, spec: WindowSpec) -> None:
+    """Try each on blank windows, so that a mistake in a recipe is named before any training."""
+    for name, function in zip(chosen, augmentations(chosen, spec), strict=True):
+        try:
+            function(torch.zeros(2, *spec.shape), np.random.default_rng(0))
+        except (ValueError, TypeError, IndexError, RuntimeError) as error:
+            raise HardaError(
+                f"The recipe's augmentation {name} cannot run with {chosen[name]} on inputs of shape {spec.shape}."
+                " Its arguments are numbers from 0 up, and only `crop` and `flip` are for images."
+            ) from error
+
+
 def _with_phases(windows: Tensor, rng: np.random.Generator, function: Augmentation) -> Tensor:
     """WiFi's amplitudes and its phases get the same draws, the phases once they are unwrapped about their mean."""
     amplitudes, phases = windows.chunk(2, dim=1)

@@ -30,7 +30,7 @@ from harda.training.domains import Job, Source, Target
 from harda.training.hardware import find_device, native_precision, own_torch_state
 from harda.training.plan import Plan, training_plan
 from harda.training.progress import progress_bar
-from harda.training.stages import Stage, Statistics
+from harda.training.stages import ByMethod, OnPseudoLabels, Stage, Statistics
 from harda.training.trainer import Shared, Stages, Trainer
 
 # Smoothed labels and averaging make a model less sure than it may be, and most so where its classes are few.
@@ -67,6 +67,7 @@ def fit(
     stages = [stage for track in plan.tracks for stage in track.stages]
     stages += _stages(steps, "adapt", method, plan.settings) * len(alone)
     total = sum(stage.steps(plan.settings) for stage in stages)
+    unused = _unused_method(method, stages, settings) if target else []
     with own_torch_state(find_device(settings.device)), progress_bar(settings.method, total, verbose) as report:
         trainer = Trainer(job, plan.members, plan.settings, checkpoints, report)
         model = Model(_info(job, classes, plan), trainer.new_networks(alone, job.source.windows, shared))
@@ -75,7 +76,7 @@ def fit(
             fitted = _adapted(target, steps, Context(model, trainer, method, later))
         else:
             fitted = Fitted(_on_cpu(model), trainer.summary() | {"remarks": []})
-    return Fitted(fitted.model, fitted.summary | {"remarks": [*plan.remarks, *fitted.summary["remarks"]]})
+    return Fitted(fitted.model, fitted.summary | {"remarks": [*plan.remarks, *unused, *fitted.summary["remarks"]]})
 
 
 def calibrate(
@@ -158,6 +159,17 @@ def _steps_for(
     if any(later) and not any(isinstance(step, MemberStages) for step in listed):
         raise HardaError(f"A member of {recipe} has stages for the target. Add `member-stages` to its `adaptation`.")
     return listed, later
+
+
+def _unused_method(method: type[Method], stages: Sequence[Stage], settings: Settings) -> list[str]:
+    """A recipe may leave the default method out. The score of another one would be credited to what never ran."""
+    kind = OnPseudoLabels if method is SelfTraining else ByMethod
+    if not method.views or any(isinstance(stage, kind) for stage in stages):
+        return []
+    fact = f"The recipe {settings.recipe} never trains by {settings.method}: it has no step `train` or stage `method`."
+    if method is not IIMT:
+        raise HardaError(f"{fact} Add one, or name no method.")
+    return [fact]
 
 
 def _stages(steps: Sequence[Step], command: str, method: type[Method], settings: Settings) -> list[Stage]:

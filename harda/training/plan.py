@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import nn
 
-from harda.augment import augmentations
+from harda.augment import check_augmentations
 from harda.configs.recipe import BatchSettings, Entry, Member, Recipe
 from harda.configs.schema import Settings
 from harda.errors import HardaError
@@ -117,7 +117,7 @@ def _tracks(entries: Sequence[Entry], job: Job, settings: Settings) -> list[Trac
             batches["augment"] |= {"flip": {}}
         member = Member(frontend=frontend, backbone=backbone, arguments=entry.arguments.get(backbone, {}), **batches)
         for chosen in (member.augment, member.target_augment or {}):
-            augmentations(chosen, job.spec)  # so that a mistake is named before any training
+            check_augmentations(chosen, job.spec)
         tracks.append(Track(member, tuple(map(find_stage, entry.stages))))
     if not tracks and forced:
         raise HardaError(f"The front end {forced!r} does not suit these windows. Leave `frontend` out.")

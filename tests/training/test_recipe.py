@@ -95,6 +95,8 @@ def test_a_users_recipe_makes_members_that_the_model_file_rebuilds(dataset, hard
         ("[[members]]\nfrontend = 'fft'", "Unknown front end 'fft'"),
         ("[[members]]\naugment.blur = {}", "Unknown augmentation 'blur'"),
         ("[[members]]\naugment.warp = { size = 1 }", "do not fit the augmentation warp"),
+        ("[[members]]\naugment.warp = { sd = -0.1 }", "augmentation warp cannot run"),
+        ("[[members]]\naugment.crop = {}", "augmentation crop cannot run"),
         ("[[members]]\narguments.cnn = { width = 1 }", "do not fit the backbone cnn"),
         ("[[members]]\nstages = ['magic']", "Unknown stage 'magic'"),
         ("[[members]]\nstages = ['statistics']", "first stage must be"),
@@ -108,6 +110,15 @@ def test_a_mistake_in_a_recipe_is_named(waves, text, message):
     x, y = waves()
     with pytest.raises(HardaError, match=message):
         Adapter(recipe="mine.toml", steps=1).fit(x, y, X_target=x)
+
+
+def test_a_method_that_the_recipe_never_runs_gets_no_credit(waves):
+    Path("mine.toml").write_text("[[members]]\nstages = ['source', 'statistics']")
+    x, y = waves()
+    with pytest.raises(HardaError, match="never trains by dann"):
+        Adapter(method="dann", recipe="mine.toml", steps=1).fit(x, y, X_target=x)
+    remarks = Adapter(recipe="mine.toml", steps=1).fit(x, y, X_target=x).training_["remarks"]
+    assert any("never trains by iimt" in remark for remark in remarks)
 
 
 def test_the_baseline_is_the_runs_own_settings_and_shared_stages_train_once(dataset, harda, monkeypatch, same_weights):
