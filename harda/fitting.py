@@ -163,8 +163,8 @@ def _steps_for(
 
 def _unused_method(method: type[Method], stages: Sequence[Stage], settings: Settings) -> list[str]:
     """A recipe may leave the default method out. The score of another one would be credited to what never ran."""
-    kind = OnPseudoLabels if method is SelfTraining else ByMethod
-    if not method.views or any(isinstance(stage, kind) for stage in stages):
+    kinds = (ByMethod, OnPseudoLabels) if method is SelfTraining else (ByMethod,)
+    if not method.views or any(isinstance(stage, kinds) for stage in stages):
         return []
     fact = f"The recipe {settings.recipe} never trains by {settings.method}: it has no step `train` or stage `method`."
     if method is not IIMT:

@@ -18,7 +18,7 @@ class SelfTraining(Method):
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
         x_s, y_s, x_t, q_t = batch.source, batch.labels, batch.target[0], batch.pseudo_labels
         if q_t is None:
-            raise HardaError("Self-training needs pseudo-labels. Use the recipe auto, or set `survey = true` in yours.")
+            raise HardaError("Self-training needs pseudo-labels. Use the recipe auto, or the step `label-propagation`.")
         if len(x_s):
             lam = mixing_weights(batch.rng, _ALPHA, x_s)
             x = torch.cat([mix(x_s, x_t, lam), mix(x_t, x_s, lam)])

@@ -15,7 +15,8 @@ from harda.networks.network import Network
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_learns_the_source(waves, method):
-    model = Adapter(method, recipe="paper", steps=40).fit(*waves(), X_target=waves(seed=1)[0])
+    recipe = "auto" if method == "self-training" else "paper"  # whose steps make the pseudo-labels
+    model = Adapter(method, recipe=recipe, steps=40).fit(*waves(), X_target=waves(seed=1)[0])
     assert model.score(*waves(seed=2)) > 0.9
 
 

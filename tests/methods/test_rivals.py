@@ -136,11 +136,11 @@ def test_a_rival_draws_nothing_from_torchs_generator(method):
 
 @pytest.mark.parametrize("method", RIVALS)
 def test_a_rival_follows_the_source_stage_of_the_default_recipe(waves, method):
-    model = Adapter(method, steps=40, options={"members": 1}).fit(*waves(), X_target=waves(seed=1)[0])
+    model = Adapter(method, steps=80, options={"members": 1}).fit(*waves(), X_target=waves(seed=1)[0])
     terms = [entry.keys() - {"step", "source"} for entry in model.training_["losses"][0]]
-    assert not any(terms[:4])  # an entry for every ten steps
-    assert all(terms[4:])
-    assert terms[4]
+    assert not any(terms[:8])  # an entry for every ten steps
+    assert all(terms[8:])
+    assert terms[8]
     assert model.score(*waves(seed=2)) > 0.55  # a third is chance, and the training is short
 
 

@@ -100,7 +100,7 @@ def test_a_users_recipe_makes_members_that_the_model_file_rebuilds(dataset, hard
         ("[[members]]\narguments.cnn = { width = 1 }", "do not fit the backbone cnn"),
         ("[[members]]\nstages = ['magic']", "Unknown stage 'magic'"),
         ("[[members]]\nstages = ['statistics']", "first stage must be"),
-        ("[[members]]\nstages = ['source', 'self-training']", "survey = true"),
+        ("[[members]]\nstages = ['source', 'self-training']", "needs pseudo-labels"),
         ("survey = true", "must begin with `source`"),
         ("members = 3", r"under \[\[members\]\]"),
     ],
