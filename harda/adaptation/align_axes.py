@@ -26,7 +26,8 @@ class AlignAxes(Step):
 
     That is the entropy of the mean prediction, less the mean entropy (Bridle et al. 1991), and needs no source. The
     search is by successive halving (Jamieson and Talwalkar 2016), for all devices together and then for each alone.
-    A turn must gain clearly, which on a recording of one activity none does.
+    A turn must gain clearly, which on a recording of one activity none does. Mutual information cannot see that a turn
+    swaps two postures, so given labels may overrule it.
     """
 
     rotations: PositiveInt = 600  # at random. The 48 with the likeliest postures join the flips and swaps of the axes
@@ -93,12 +94,21 @@ class AlignAxes(Step):
             axes = Rotation.random(None, rng).as_matrix()
             nearby = Rotation.from_rotvec(angle * np.vstack([axes, -axes]), degrees=True).as_matrix() @ turn
             turn = best(np.concatenate([turn, nearby]), 2, 1)
-        return model.replace(turn=torch.from_numpy(whole(turn)[0])) if gain(turn) > self.least_gain else model
+        turned = model.replace(turn=torch.from_numpy(whole(turn)[0]))
+        is_better = gain(turn) > self.least_gain and _right_labels(turned, target) >= _right_labels(model, target)
+        return turned if is_better else model
 
 
 def mutual_information(predicted: np.ndarray) -> np.ndarray:
     """Of windows and predictions, in nats, for each of several sets of probabilities: (sets, windows, classes)."""
     return entropy(predicted.mean(axis=1), axis=-1) - entropy(predicted, axis=-1).mean(axis=1)
+
+
+def _right_labels(model: Model, target: Target) -> int:
+    """How many of the given labels the model predicts."""
+    if target.labels is None or not len(rows := np.flatnonzero(target.labels >= 0)):
+        return 0
+    return int((model.embed(target.windows.select(rows)).probabilities.argmax(axis=1) == target.labels[rows]).sum())
 
 
 def _by_posture(model: Model, target: Target, turns: np.ndarray) -> np.ndarray:

@@ -69,6 +69,13 @@ def test_one_activity_turns_nothing_and_spares_the_others(fit, others):
         assert f1(model, x, y) > f1(shipped, x, y) - 0.05
 
 
+def test_given_labels_overrule_a_turn_that_would_contradict_them(fit, others):
+    rotation = Rotation.from_rotvec([70, -50, 80], degrees=True).as_matrix()
+    turned, shipped = (np.kron(np.eye(2), rotation) @ others[0]).astype(np.float32), fit()
+    assert shipped.calibrate(turned, y_target=others[1]).model_.turn is not None
+    assert shipped.calibrate(turned, y_target=shipped.predict(turned)).model_.turn is None
+
+
 @pytest.mark.parametrize("mirror", [1, -1])
 def test_calibrate_finds_a_turned_or_mirrored_device_and_its_file_keeps_the_turn(fit, others, mirror):
     x, y = others
