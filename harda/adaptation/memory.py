@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harda.adaptation.schedule import Schedule
 from harda.data.windows import Windows
 from harda.model.ensemble import Embedding, Model
 from harda.training.domains import Target
-
-LATEST = 64  # windows, which are always kept, so that they can be labelled
-_MOST_UNLABELLED, _MOST_LABELLED = 256, 256  # beside those
 
 
 class Memory(NamedTuple):
@@ -45,15 +43,12 @@ class Memory(NamedTuple):
         )
         return Memory.joined([self.select(slice(first)), changed])
 
-    def thinned(self, pseudo_labels: np.ndarray) -> "Memory":
+    def thinned(self, pseudo_labels: np.ndarray, schedule: Schedule) -> "Memory":
         """Without the oldest windows of the commonest classes, so that hours of one activity push out no other."""
-        kept, is_given = np.arange(len(self.labels)) >= len(self.labels) - LATEST, self.labels >= 0
-        for chosen, classes, most in (
-            (is_given, self.labels, _MOST_LABELLED),
-            (~is_given, pseudo_labels, _MOST_UNLABELLED),
-        ):
+        kept, is_given = np.arange(len(self.labels)) >= len(self.labels) - schedule.latest, self.labels >= 0
+        for chosen, classes in ((is_given, self.labels), (~is_given, pseudo_labels)):
             rows = np.flatnonzero(chosen & ~kept)[::-1]
             ranks = np.cumsum(classes[rows, None] == np.unique(classes), axis=0)  # 1 for the newest of its class
             own = ranks[np.arange(len(rows)), np.searchsorted(np.unique(classes), classes[rows])]
-            kept[rows[np.argsort(own, kind="stable")[:most]]] = True
+            kept[rows[np.argsort(own, kind="stable")[: schedule.most_kept]]] = True
         return self.select(kept)

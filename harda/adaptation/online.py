@@ -16,10 +16,11 @@ import torch
 from harda.adaptation.align_axes import AlignAxes, mutual_information
 from harda.adaptation.class_coverage import ClassCoverage
 from harda.adaptation.label_propagation import LabelPropagation
-from harda.adaptation.memory import LATEST, Memory
+from harda.adaptation.memory import Memory
 from harda.adaptation.prototypes import Prototypes
 from harda.adaptation.remount import Remount
 from harda.adaptation.sample_weights import SampleWeights
+from harda.adaptation.schedule import Schedule
 from harda.adaptation.step import Context, Step
 from harda.data.reading.options import some
 from harda.data.sensors import devices
@@ -31,11 +32,6 @@ from harda.training.statistics import drawn_by
 from harda.training.trainer import Trainer
 
 _ON_CACHED_FEATURES = SampleWeights, ClassCoverage, LabelPropagation, Prototypes
-_WINDOWS_A_CHECK = 8  # of whether an update is due
-_GROWTH = 0.25  # of the windows so far: so many new ones make an update worth its cost
-UPDATE_SECONDS, _SEARCH_SECONDS = 60, 3600  # the most from one to the next
-_FIRST_SEARCH, _SEARCH_GROWTH = 64, 3  # in windows, and the factor to the next search
-_MOST_FRESH = 512  # windows that wait for an update
 
 
 class Update(NamedTuple):
@@ -58,6 +54,7 @@ class Learner:
     """
 
     def __init__(self, model: Model, steps: Sequence[Step], stride: int) -> None:
+        self.schedule = Schedule()
         self._steps = [  # with no probe that would change the members
             step.model_copy(update={"probes": (0, 0)}) if isinstance(step, ClassCoverage) else step
             for step in steps
@@ -67,8 +64,8 @@ class Learner:
         if not devices(model.info.spec.channels):
             self._align = None
         windows_a_second = (model.info.spec.rate_hz or stride) / stride
-        self._most_unlearned = max(int(UPDATE_SECONDS * windows_a_second), 1)
-        self._most_unsearched = max(int(_SEARCH_SECONDS * windows_a_second), _FIRST_SEARCH)
+        self._most_unlearned = max(int(self.schedule.update_seconds * windows_a_second), 1)
+        self._most_unsearched = max(int(self.schedule.search_seconds * windows_a_second), self.schedule.first_search)
         self.start_from(model, 0)
 
     def start_from(self, model: Model, windows_learned: int) -> None:
@@ -79,10 +76,10 @@ class Learner:
         self._shipped_turn = (model.anchor or model).turn
         self._memory: Memory | None = None
         self._fresh: deque[Memory] = deque()
-        self._are_familiar: deque[bool] = deque(maxlen=_WINDOWS_A_CHECK)
+        self._are_familiar: deque[bool] = deque(maxlen=self.schedule.windows_a_check)
         self._seen = self._learned = 0  # windows in all, and at the last update
         self._number = self._first_number = 0  # of the latest window, and the one before this recording's first
-        self._latest_middle, self._next_search = -np.inf, _FIRST_SEARCH
+        self._latest_middle, self._next_search = -np.inf, self.schedule.first_search
         self._further: np.ndarray | None = None
         self.is_update_due = False
 
@@ -97,7 +94,7 @@ class Learner:
     @property
     def windows_to_check(self) -> int:
         """Until an update can next be due."""
-        to_check = _WINDOWS_A_CHECK - self._seen % _WINDOWS_A_CHECK
+        to_check = self.schedule.windows_a_check - self._seen % self.schedule.windows_a_check
         return max(min(to_check, self._learned + self._most_unlearned - self._seen), 1)
 
     @property
@@ -123,13 +120,13 @@ class Learner:
         numbers = np.arange(first, first + count)
         self._fresh.append(Memory(windows, points.copy(), probabilities.copy(), numbers, middles, np.full(count, -1)))
         self._seen, self._number, self._latest_middle = self._seen + count, first + count - 1, middles[-1]
-        while self._number - self._fresh[0].numbers[0] > _MOST_FRESH:
+        while self._number - self._fresh[0].numbers[0] > self.schedule.most_fresh:
             self._fresh.popleft()
         self._are_familiar += (familiarity >= 1).tolist()
         unlearned = self._seen - self._learned
-        if self._seen % _WINDOWS_A_CHECK < count and unlearned >= _WINDOWS_A_CHECK:
-            is_surprised = sum(self._are_familiar) < _WINDOWS_A_CHECK / 2
-            self.is_update_due |= is_surprised or unlearned >= _GROWTH * self._learned
+        if self._seen % self.schedule.windows_a_check < count and unlearned >= self.schedule.windows_a_check:
+            is_surprised = sum(self._are_familiar) < self.schedule.windows_a_check / 2
+            self.is_update_due |= is_surprised or unlearned >= self.schedule.growth * self._learned
         self.is_update_due |= unlearned >= self._most_unlearned
 
     def label(self, start: float, end: float, label: Any) -> int:
@@ -137,12 +134,12 @@ class Learner:
         names = self.model.info.class_names
         if str(label) not in names:
             raise HardaError(f"The label must be one of the model's classes: {some(names, 40)}.")
-        memory, rows = self._gathered(), np.empty(0, int)
+        memory, rows, latest = self._gathered(), np.empty(0, int), self.schedule.latest
         if memory:
-            is_latest = (memory.numbers > self._first_number) & (memory.numbers >= memory.numbers[-LATEST:][0])
+            is_latest = (memory.numbers > self._first_number) & (memory.numbers >= memory.numbers[-latest:][0])
             rows = np.flatnonzero(is_latest & (start <= memory.middles) & (memory.middles <= end))
         if not (memory and len(rows)):
-            raise HardaError(f"None of the recording's last {LATEST} windows has its middle from {start} to {end} s.")
+            raise HardaError(f"None of the recording's last {latest} windows has its middle from {start} to {end} s.")
         labels = memory.labels.copy()
         labels[rows] = names.index(str(label))
         self._memory, self.is_update_due = memory._replace(labels=labels), True
@@ -168,7 +165,7 @@ class Learner:
 
     def search(self) -> Callable[[], Turn]:
         assert self._memory
-        self._next_search = min(_SEARCH_GROWTH * self._learned, self._learned + self._most_unsearched)
+        self._next_search = min(self.schedule.search_growth * self._learned, self._learned + self._most_unsearched)
         return partial(self._searched, self.model.turn, self._memory)
 
     def adopt_turn(self, found: Turn) -> None:
@@ -219,7 +216,9 @@ class Learner:
             model, target = outcome.model, outcome.target
         assert target.pseudo_labels is not None and model.wearer is not None
         info = model.info.model_copy(update={"given_labels": round(float(model.wearer.counts[1].sum()))})
-        return Update(model.replace(turn=turn, info=info), memory.thinned(target.pseudo_labels.argmax(axis=1)))
+        return Update(
+            model.replace(turn=turn, info=info), memory.thinned(target.pseudo_labels.argmax(axis=1), self.schedule)
+        )
 
     def _searched(self, turn: torch.Tensor | None, memory: Memory) -> Turn:
         assert self._align

@@ -6,13 +6,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from harda.adaptation.online import UPDATE_SECONDS, Learner
+from harda.adaptation.online import Learner
+from harda.adaptation.schedule import Schedule
 from harda.errors import HardaError
 from harda.inference.live_state import dumped
 from harda.serve.limits import Refusal
 from harda.serve.state import State
 from harda.serve.wearer import Wearer
 
+UPDATE_SECONDS = Schedule().update_seconds
 _MOST_BUSY = 0.5  # the share of a core that the server may be using for it to have time to spare
 _log = logging.getLogger("harda.serve")
 

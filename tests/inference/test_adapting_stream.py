@@ -10,6 +10,7 @@ from harda import Adapter, HardaError, load
 from harda.adaptation import Outcome
 from harda.adaptation.align_axes import AlignAxes
 from harda.adaptation.memory import Memory
+from harda.adaptation.schedule import Schedule
 from harda.data.sensors import IMU_CHANNELS, IMU_UNITS
 from harda.data_prep import watch as embedded
 
@@ -80,7 +81,7 @@ def test_the_memory_keeps_the_newest_of_each_class_and_the_labelled():
     classes, labels = np.repeat([1, 2, 0], [20, 200, 1000]), np.full(1220, -1)
     labels[300:305] = 0
     numbers = np.arange(1220)
-    kept = Memory(numbers, numbers, numbers, numbers, numbers, labels).thinned(classes).numbers
+    kept = Memory(numbers, numbers, numbers, numbers, numbers, labels).thinned(classes, Schedule()).numbers
     assert kept.tolist() == [*range(20), *range(220 - 118, 220), *range(300, 305), *range(1220 - 64 - 118, 1220)]
 
 
