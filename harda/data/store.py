@@ -254,6 +254,11 @@ class Dataset:
         return {name: zone for name, zone in zones if zone}
 
     @property
+    def is_of_0_2(self) -> bool:
+        """Whether harda 0.2 or older prepared it. Those stored no zones, and read a few devices' files otherwise."""
+        return "zone" not in self._stretches
+
+    @property
     def ledger(self) -> dict[str, Any] | None:
         """What became of each file, row and label of a user's recordings; None for other data and earlier files."""
         with hdf5.reading(self.path) as file:

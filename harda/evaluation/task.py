@@ -81,6 +81,12 @@ def adapter_for(dataset: Dataset, settings: Settings) -> Adapter:
     return Adapter.from_settings(settings, info.spec).set_params(backbone=settings.backbone or info.backbone)
 
 
+def reading_as(dataset: Dataset, fitted: Adapter) -> Adapter:
+    """Have a model read raw files as those of its data set were read."""
+    fitted.model_ = fitted.model_.with_info(source_read_by_0_2=dataset.is_of_0_2)
+    return fitted
+
+
 @dataclass(frozen=True)
 class Task:
     dataset: Dataset
@@ -133,4 +139,5 @@ class Task:
         adapter = self.adapter(settings).set_params(verbose=verbose)
         source = to_train_on(self.dataset, self.sources, settings) if settings.events else self.source
         target = self.target_windows if target is None else target
-        return adapter.fit(source.windows, source.labels, target, source.domains, checkpoints, shared=shared)
+        adapter.fit(source.windows, source.labels, target, source.domains, checkpoints, shared=shared)
+        return reading_as(self.dataset, adapter)

@@ -73,7 +73,7 @@ def options_for_model(info: ModelInfo, options: dict[str, Any]) -> ReadOptions:
         asked["phase"] = True
     if spec.channels and "channels" not in options:
         asked["channels"] = tuple(map(reader_name, without_phases(spec).channels or ()))
-    if info.trained_in_format < 3:
+    if info.trained_in_format < 3 or info.source_read_by_0_2:
         asked.setdefault("as_in", "0.2")
     return check(ReadOptions, asked, "Options")
 

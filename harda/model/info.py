@@ -62,6 +62,7 @@ class ModelInfo(Strict):
     constants: OutputConstants = OutputConstants()
     history: tuple[Record, ...] = ()  # the steps of adaptation that made it
     trained_in_format: int = 3  # that of the file in which its members were first stored
+    source_read_by_0_2: bool = False  # its data set was prepared by harda 0.2 or older
 
     @property
     def class_names(self) -> tuple[str, ...]:

@@ -29,6 +29,7 @@ from harda.evaluation.task import (
     check_sources,
     dataset_for,
     labelled,
+    reading_as,
     scored_bouts,
     smoothed,
     to_train_on,
@@ -56,7 +57,8 @@ def train(dataset: Dataset, settings: TrainSettings, run: Path, resume: bool = F
         chosen = settings if own == sources else settings.model_copy(update={"events": None, "false_alarms": None})
         adapter, source = adapter_for(dataset, chosen).set_params(verbose=verbose), to_train_on(dataset, own, chosen)
         checkpoints = run / folder.CHECKPOINTS / str(name)
-        return adapter.fit(source.windows, source.labels, None, source.domains, checkpoints, shared=shared)
+        adapter.fit(source.windows, source.labels, None, source.domains, checkpoints, shared=shared)
+        return reading_as(dataset, adapter)
 
     with _unfinished(run, settings, resume):
         model = fit("model", sources)

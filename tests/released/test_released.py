@@ -9,9 +9,11 @@ import pytest
 import torch
 
 import harda
+from harda import load
 from harda.data.sensors import IMU_CHANNELS
 from harda.data.windows import WindowSpec
 from harda.frontends import FRONTENDS
+from harda.inference.inputs import options_for_model
 
 FORMAT_1 = Path(__file__).parent / "format1"
 FORMAT_2 = Path(__file__).parent / "format2"
@@ -47,6 +49,15 @@ def test_the_baseline_of_a_run_of_format_1_is_called_a_plain_network(harda):
         out = harda(f"evaluate {run} --target b --data", FORMAT_1 / "set.h5").out
         assert "source only (one plain network)" in out
     assert "verdict" not in json.loads(harda("evaluate run --target b --json --data", FORMAT_1 / "set.h5").out)
+
+
+@pytest.mark.parametrize("command", ["train --source a", "adapt --source a --target b"])
+def test_a_new_model_reads_raw_files_as_its_data_set_was_read(harda, dataset, command):
+    for name, path in {"0.2": FORMAT_1 / "set.h5", "latest": dataset.path}.items():
+        harda(f"{command} --steps 2 --out run-{name} --data", path)
+        info = load(f"run-{name}").info_
+        with_a_rate = info.model_copy(update={"spec": info.spec.model_copy(update={"rate_hz": 50.0})})
+        assert options_for_model(with_a_rate, {}).as_in == name
 
 
 @pytest.mark.parametrize("name", RUNS)
