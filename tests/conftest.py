@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from harda.data.sensors import IMU_CHANNELS, IMU_UNITS
 # Tests run side by side, and results repeat bit for bit only at one thread count.
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell has its background jobs ignore Ctrl-C
 
 
 @pytest.fixture(autouse=True)
