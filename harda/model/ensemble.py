@@ -114,14 +114,20 @@ class Model(nn.Module):
         features, each = zip(*(embedded(network, turned) for network in self.networks), strict=True)
         return Embedding(list(features), np.tensordot(self.weights.numpy(), np.stack(each), 1))
 
-    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, windows: Tensor, frontends: Sequence[nn.Module] = ()) -> tuple[Tensor, Tensor, Tensor]:
         """The `Outputs` for a batch of windows as they were recorded."""
         windows = windows if self.turn is None else self.turn @ windows
-        return self.answer(windows, *self.encode(windows))
+        return self.answer(windows, *self.encode(windows, frontends))
 
-    def encode(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        """The members' joined features and mean probabilities for turned windows. All wearers share this half."""
-        features = [network.encode(network.standardise(windows)) for network in self.networks]
+    def encode(self, windows: Tensor, frontends: Sequence[nn.Module] = ()) -> tuple[Tensor, Tensor]:
+        """The members' joined features and mean probabilities for turned windows. All wearers share this half.
+
+        `frontends` stand in for the members' own, and one that is listed twice runs once.
+        """
+        frontends = frontends or [network.frontend for network in self.networks]
+        inputs = {id(frontend): frontend(windows) for frontend in dict.fromkeys(frontends)}
+        pairs = zip(self.networks, frontends, strict=True)
+        features = [network.encode((inputs[id(frontend)] - network.mean) / network.std) for network, frontend in pairs]
         each = [network.classify(own).softmax(dim=-1) for network, own in zip(self.networks, features, strict=True)]
         return joined_features(features), (torch.stack(each, dim=-1) * self.weights).sum(dim=-1)
 
@@ -164,5 +170,15 @@ class Model(nn.Module):
     @torch.no_grad()
     def outputs(self, windows: WindowArray) -> Outputs:
         keep_freed_memory()
-        parts = [self(batch) for batch in batches(windows, most=1024)]
+        frontends = self._shared_frontends()
+        parts = [self(batch, frontends) for batch in batches(windows, most=1024)]
         return Outputs(*(torch.cat(each).numpy() for each in zip(*parts, strict=True)))
+
+    def _shared_frontends(self) -> list[nn.Module]:
+        """For each member, the first front end that has the name and the tensors of its own."""
+        firsts: dict[object, nn.Module] = {}
+        keys = (
+            (member.frontend, *(each.cpu().numpy().tobytes() for each in network.frontend.state_dict().values()))
+            for member, network in zip(self.info.members, self.networks, strict=True)
+        )
+        return [firsts.setdefault(key, network.frontend) for key, network in zip(keys, self.networks, strict=True)]

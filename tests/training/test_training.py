@@ -20,10 +20,7 @@ def test_a_stopped_run_resumes_to_the_same_bits(dataset, harda, stop):
     Path("often.toml").write_text("checkpoint_seconds = 0")
     line = "adapt --source a --target b --steps 40"
     command = [sys.executable, "-m", "harda", *line.split(), "--config", "often.toml"]
-    # A test run in the background hands down an ignored Ctrl-C.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        signal.signal(signal.SIGINT, handler)
         while process.poll() is None and not Path("runs/a-to-b/unfinished/adapted/0.safetensors").exists():
             time.sleep(0.01)
         process.send_signal(stop)
