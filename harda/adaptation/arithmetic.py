@@ -7,7 +7,7 @@ import torch
 from scipy import sparse
 from sklearn.cluster import KMeans
 
-from harda.model import prototypes
+from harda.methods import distances
 from harda.model.ensemble import Model
 from harda.model.profile import SMALLEST_GROUP
 
@@ -32,9 +32,7 @@ def scale_of(values: np.ndarray) -> np.ndarray:
 
 
 def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return prototypes.squared_distances(
-        torch.from_numpy(points), torch.from_numpy(centres.astype(points.dtype))
-    ).numpy()
+    return distances.squared_distances(torch.from_numpy(points), torch.from_numpy(centres.astype(points.dtype))).numpy()
 
 
 def expected_shares(model: Model) -> np.ndarray:

@@ -18,12 +18,12 @@ from harda.data.reading.claims.moments import text_clock
 from harda.data.reading.options import ReadOptions, some
 from harda.data.reading.tables.header import split_cells
 from harda.data.reading.tables.table import is_number, is_value
+from harda.data.reading.tables.text import LONGEST_LINE
 from harda.data.sensors import words
 from harda.data.windows import WindowSpec
 from harda.errors import HardaError, Message, warn
 
 _NAME = "Standard input"
-_LONGEST_LINE = 2**17 - 1  # the csv module takes no longer cell
 _ROWS_TO_SETTLE, _MOST_LINES_ABOVE = 8, 400
 _DELIMITERS = "\t;|, "
 _CLOCK_WORDS = {"time", "timestamp", "t", "seconds", "millis", "micros", "epoch", "datetime"}
@@ -39,8 +39,8 @@ def arriving_lines(source: io.BufferedIOBase, encoding: str | None = None) -> It
     while block:
         block = source.read1(2**16)
         *lines, rest = (rest + decoder.decode(block, not block).replace("\ufeff", "").replace("\0", "")).split("\n")
-        if max(map(len, [rest, *lines])) > _LONGEST_LINE:
-            raise HardaError(f"{_NAME} has a line of over {_LONGEST_LINE:,} characters. Send a line for each sample.")
+        if max(map(len, [rest, *lines])) > LONGEST_LINE:
+            raise HardaError(f"{_NAME} has a line of over {LONGEST_LINE:,} characters. Send a line for each sample.")
         yield [line for line in (lines if block else [*lines, rest]) if line.strip()]
 
 

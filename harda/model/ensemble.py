@@ -125,9 +125,9 @@ class Model(nn.Module):
         `frontends` stand in for the members' own, and one that is listed twice runs once.
         """
         frontends = frontends or [network.frontend for network in self.networks]
-        inputs = {id(frontend): frontend(windows) for frontend in dict.fromkeys(frontends)}
+        inputs = {frontend: frontend(windows) for frontend in dict.fromkeys(frontends)}
         pairs = zip(self.networks, frontends, strict=True)
-        features = [network.encode((inputs[id(frontend)] - network.mean) / network.std) for network, frontend in pairs]
+        features = [network.encode(network.scaled(inputs[frontend])) for network, frontend in pairs]
         each = [network.classify(own).softmax(dim=-1) for network, own in zip(self.networks, features, strict=True)]
         return joined_features(features), (torch.stack(each, dim=-1) * self.weights).sum(dim=-1)
 

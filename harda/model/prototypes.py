@@ -2,14 +2,9 @@
 
 from torch import Tensor
 
+from harda.methods.distances import squared_distances
 from harda.model.buffers import Buffers
 from harda.model.channel_classifier import channel_statistics
-
-
-def squared_distances(points: Tensor, centres: Tensor) -> Tensor:
-    """(points, centres)."""
-    lengths = points.square().sum(dim=-1, keepdim=True) + centres.square().sum(dim=-1)
-    return (lengths - 2 * points @ centres.T).clamp_min(0)
 
 
 class ClassPrior(Buffers):

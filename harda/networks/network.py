@@ -62,7 +62,11 @@ class Network(nn.Module):
         return self
 
     def standardise(self, windows: Tensor) -> Tensor:
-        return (self.frontend(windows) - self.mean) / self.std
+        return self.scaled(self.frontend(windows))
+
+    def scaled(self, inputs: Tensor) -> Tensor:
+        """What the front end gave, as the backbone takes it."""
+        return (inputs - self.mean) / self.std
 
     def encode(self, inputs: Tensor) -> Tensor:
         """Standardised inputs to (batch, features). It is float32 at any training precision, as are the losses."""

@@ -19,7 +19,7 @@ from harda.data.reading.tables.header import find_header, split_cells
 from harda.data.reading.tables.table import Block, Table, is_number, is_value, refuse_wide
 from harda.errors import HardaError
 
-_LONGEST_LINE = 2**17 - 1  # the csv module takes no longer cell
+LONGEST_LINE = 2**17 - 1  # the csv module takes no longer cell
 _HEAD_LINES, _HEAD_CHARACTERS = 400, 2**19
 _FIRST_BLOCK, _BLOCK = 2**20, 2**23  # in characters
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
@@ -70,14 +70,14 @@ def head_lines(opener: Opener, file: object) -> list[str]:
     with opener() as text:
         head = text.read(_HEAD_CHARACTERS)
     lines = _plain(head).split("\n")
-    if max(map(len, lines[:_HEAD_LINES])) > _LONGEST_LINE:
+    if max(map(len, lines[:_HEAD_LINES])) > LONGEST_LINE:
         raise _too_long(file)
     return (lines[:-1] if len(head) == _HEAD_CHARACTERS else lines)[:_HEAD_LINES]
 
 
 def _too_long(file: object) -> HardaError:
     return HardaError(
-        f"{file} has a line of over {_LONGEST_LINE:,} characters. A row must be a sample, "
+        f"{file} has a line of over {LONGEST_LINE:,} characters. A row must be a sample, "
         f"within the limit of {MOST_COLUMNS:,} columns."
     )
 
@@ -133,8 +133,8 @@ class _Rows:
                 content.readline()
             line, characters, was_blank = self.first_line, 0, False
             while text := content.read(_BLOCK if characters else _FIRST_BLOCK):
-                rest = content.readline(_LONGEST_LINE)
-                if len(rest) == _LONGEST_LINE and rest.strip("\0"):
+                rest = content.readline(LONGEST_LINE)
+                if len(rest) == LONGEST_LINE and rest.strip("\0"):
                     raise _too_long(self.file)
                 characters += len(text)
                 if characters > MOST_BYTES:
