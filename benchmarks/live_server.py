@@ -96,7 +96,7 @@ async def measure(process: int, port: int, wearers: int, seconds: int) -> None:
     )
 
 
-def main(run: str, wearers: str = "500", seconds: str = "180") -> None:
+def main(run: str, wearers: str = "500", seconds: str = "90") -> None:
     command = [sys.executable, "-m", "harda", "serve", run, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"HARDA_TOKEN": ""}) as server:
         try:

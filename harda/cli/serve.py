@@ -1,5 +1,6 @@
 """The command that serves a model to phones and other devices."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -66,4 +67,5 @@ def _run(server: "Server") -> None:
     if server.guard.token and is_new:
         print("That token is new. To keep one from start to start, set HARDA_TOKEN.")
     print("Ctrl-C stops the server.", flush=True)
+    gc.freeze()  # a full collection would walk all that has been imported, and hold up every answer meanwhile
     server.run()

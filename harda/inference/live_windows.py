@@ -52,7 +52,7 @@ class _Stretch:
 
 
 class Cutter:
-    """Keeps less than one window of samples, however long it runs. Its arguments are those of `Adapter.stream`.
+    """Keeps only a few windows of samples, however long it runs. Its arguments are those of `Adapter.stream`.
 
     `cut` and `flush` are generators, so that a long recording never lies in memory as windows. Run each to its end.
     """
@@ -94,8 +94,8 @@ class Cutter:
         self._input_hz = None if self._measures_rate else self._stated_hz or self._rate
         self._stretch: _Stretch | None = None
         self._stamped: bool | None = None
-        self._pushed = self._predicted = self._measured = 0
-        self._measures = np.zeros((_WINDOWS_TO_JUDGE, 4, self._spec.shape[0]))
+        self._pushed = self._predicted = 0
+        self._to_judge: list[np.ndarray] = []
         self._scales = np.ones((self._spec.shape[0], 1), np.float32)
         self._unit_known: set[str] = set()
         self._warned: dict[tuple[str, str], Message] = {}
@@ -200,14 +200,13 @@ class Cutter:
         """Make the checks of `predict`, on a few windows at a time."""
         every = math.ceil(self._spec.usual_stride / self.stride)
         numbers = range(self._predicted, self._predicted + len(windows))
-        chosen = [row for row, number in enumerate(numbers) if not number % every and _is_judged(number // every)]
         self._predicted += len(windows)
-        for measures in measures_of(windows[chosen]) if chosen else ():
-            self._measures[self._measured] = measures
-            self._measured = (self._measured + 1) % _WINDOWS_TO_JUDGE
-            if not self._measured:
-                found = input_warnings("the stream", self._measures, self._spec, self._profile, self._optional)
-                for about, message in found:
+        for number, window in zip(numbers, windows, strict=True):
+            if not number % every and _is_judged(number // every):
+                self._to_judge.append(window.copy())
+            if len(self._to_judge) == _WINDOWS_TO_JUDGE:
+                measures, self._to_judge = measures_of(np.stack(self._to_judge)), []
+                for about, message in input_warnings("the stream", measures, self._spec, self._profile, self._optional):
                     self._warn(message, about)
 
     def _warn(self, message: Message, about: str = "") -> None:

@@ -4,22 +4,20 @@ import copy
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from harda.adaptation import Step
 from harda.adaptation.online import Learner
 from harda.errors import HardaError, Message, warn
 from harda.inference.input_warnings import staleness
+from harda.inference.live_batches import Encoded, encoded
 from harda.inference.live_state import dumped, restored
 from harda.inference.live_windows import Cut, Cutter
 from harda.model.decoding import Decoder
-from harda.model.ensemble import Model, Outputs
+from harda.model.ensemble import Model
 from harda.model.events import Event, EventDetector
-from harda.networks.batches import batches, keep_freed_memory
 
 if TYPE_CHECKING:
     from harda.adapter import Adapter
@@ -45,15 +43,6 @@ def as_row(found: Prediction | Event) -> dict[str, Any]:
     if isinstance(found, Prediction):
         row["novelty"] = round(found.novelty, 4)
     return row
-
-
-class Encoded(NamedTuple):
-    """What the members, which all wearers share, have made of a cut."""
-
-    model: Model  # the wearer's at that time
-    windows: np.ndarray  # turned by it
-    points: Tensor
-    probabilities: Tensor
 
 
 class Stream:
@@ -171,16 +160,12 @@ class Stream:
         if self._detector:
             self._events += self._detector.flush()
 
-    @torch.inference_mode()
-    def answer(self, cut: Cut, encoded: Encoded) -> list[Prediction]:
+    def answer(self, cut: Cut, found: Encoded) -> list[Prediction]:
         """The predictions for the cutter's next windows."""
-        model, windows, points, probabilities = encoded
-        outputs = Outputs(*(each.numpy() for each in model.answer(torch.from_numpy(windows), points, probabilities)))
+        model, windows, points, probabilities, outputs = found
         if self.learner and model.turn is self.learner.model.turn:
             middles = cut.starts + self.cutter.window_seconds / 2
-            self.learner.observe(
-                windows, points.numpy(), probabilities.numpy(), outputs.familiarity, middles, cut.follows
-            )
+            self.learner.observe(windows, points, probabilities, outputs.familiarity, middles, cut.follows)
         if not self.learner and model.wearer is not None and not self._stale:
             self._familiarity += outputs.familiarity.tolist()
             if len(self._familiarity) == _WINDOWS_TO_JUDGE:
@@ -198,8 +183,7 @@ class Stream:
         for cut in cuts:
             while len(cut.starts):  # in parts, so that the model changes at the same windows however samples come
                 part, cut = cut.split(self.learner.windows_to_check if self.learner else len(cut.starts))
-                windows = self.current.turned(part.windows)[:]
-                predictions += self.answer(part, Encoded(self.current, windows, *encode(self.current, windows)))
+                predictions += self.answer(part, *encoded([(self.current, part.windows)]))
                 if self.learner:
                     self.learner.catch_up()
         for message in self.warnings:
@@ -207,11 +191,3 @@ class Stream:
                 self._warned.add(message)
                 warn(message)
         return predictions
-
-
-@torch.no_grad()
-def encode(model: Model, windows: np.ndarray) -> tuple[Tensor, Tensor]:
-    """`Model.encode` for turned windows, in batches that keep memory small."""
-    keep_freed_memory()
-    points, probabilities = zip(*map(model.encode, batches(windows)), strict=True)
-    return torch.cat(points), torch.cat(probabilities)

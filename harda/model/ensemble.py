@@ -170,11 +170,11 @@ class Model(nn.Module):
     @torch.no_grad()
     def outputs(self, windows: WindowArray) -> Outputs:
         keep_freed_memory()
-        frontends = self._shared_frontends()
+        frontends = self.shared_frontends()
         parts = [self(batch, frontends) for batch in batches(windows, most=1024)]
         return Outputs(*(torch.cat(each).numpy() for each in zip(*parts, strict=True)))
 
-    def _shared_frontends(self) -> list[nn.Module]:
+    def shared_frontends(self) -> list[nn.Module]:
         """For each member, the first front end that has the name and the tensors of its own."""
         firsts: dict[object, nn.Module] = {}
         keys = (

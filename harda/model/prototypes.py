@@ -54,10 +54,13 @@ class WearerPrototypes(Buffers):
     faded: Tensor  # the remoteness from which on the members answer alone. The prototypes count fully up to 1
 
     def forward(self, coordinates: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
-        """The probabilities, given the members'; and the squared distance to the wearer's nearest class, in radii."""
-        distances = squared_distances(coordinates @ self.whitening, self.centres)
+        """The probabilities, given the members'; and the squared distance to the wearer's nearest class, in radii.
+
+        With buffers that are stacked along a first axis, each window of the batch has a wearer of its own.
+        """
+        distances = (coordinates[:, None] @ self.whitening - self.centres).square().sum(dim=-1)
         probabilities = probabilities + self.is_new * probabilities.amax(dim=-1, keepdim=True)
-        logits = self.member_weight * (probabilities + 1e-6).log() - self.precisions * distances
+        logits = self.member_weight[..., None] * (probabilities + 1e-6).log() - self.precisions * distances
         return logits.softmax(dim=-1), (distances / self.radii).amin(dim=-1)
 
     def familiarity(self, remoteness: Tensor) -> Tensor:

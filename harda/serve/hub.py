@@ -20,7 +20,7 @@ from harda.data.reading.options import Rate
 from harda.errors import HardaError
 from harda.inference.folder import locked
 from harda.inference.live_windows import Cut, Cutter
-from harda.inference.stream import Encoded, Prediction, Stream
+from harda.inference.stream import Prediction, Stream
 from harda.serve.batches import Batches
 from harda.serve.learning import Learning
 from harda.serve.limits import MOST_WAITING, MOST_WEARERS, Refusal, checked_name, file_name
@@ -64,7 +64,7 @@ class Hub:
         self.model, self.choices = model, choices
         self.wearers: dict[str, Wearer] = {}
         self.listeners: list[Callable[[str, str, dict[str, Any]], None]] = []
-        self._batches = Batches(model.model_)
+        self._batches = Batches()
         self._delays: deque[tuple[float, float]] = deque(maxlen=4096)  # when each answer was given, and how late
         self._new_stream()  # so that a wrong option is named before the server starts
         self._plain()
@@ -260,9 +260,7 @@ class Hub:
 
     async def _answer(self, wearer: Wearer, cuts: Iterable[Cut]) -> None:
         for cut in cuts:
-            model = wearer.stream.current
-            windows = model.turned(cut.windows)[:]
-            encoded = Encoded(model, windows, *await self._batches.encode(windows, len(self.wearers)))
+            encoded = await self._batches.encode(wearer.stream.current, cut.windows, len(self.wearers))
             self._announce(wearer, wearer.stream.answer(cut, encoded))
             self._learning.consider(wearer)
 

@@ -43,7 +43,8 @@ class Learning:
         if not (learner := wearer.stream.learner) or wearer in self._tasks:
             return
         is_overdue = time.monotonic() - wearer.learned_at > UPDATE_SECONDS - 1
-        if (learner.is_update_due and (self._has_time or is_overdue)) or (learner.has_unlearned and is_overdue):
+        is_idle = self._has_time and not self._tasks  # a long line of updates would use up the time to spare
+        if (learner.is_update_due and (is_idle or is_overdue)) or (learner.has_unlearned and is_overdue):
             self._tasks[wearer] = asyncio.create_task(self._in_turn(wearer, learner))
 
     def tick(self, wearers: list[Wearer]) -> None:

@@ -111,7 +111,7 @@ def test_wearers_share_batches_and_a_backlog_is_limited(worn, table, seconds_of,
         return await asyncio.gather(*taken, return_exceptions=True)
 
     with monkeypatch.context() as patch:
-        patch.setattr(worn.model_, "encode", lambda windows: sizes.append(len(windows)) or encode(windows))
+        patch.setattr(worn.model_, "encode", lambda x, shared: sizes.append(len(x)) or encode(x, shared))
         answers = asyncio.run(at_once((str(number), table[50 * number :]) for number in range(5)))
     assert sizes == [9 + 8 + 7 + 6 + 5]
     assert_as_predicted(answers[3]["predictions"], table[150:])
