@@ -2,6 +2,7 @@
 
 python run.py demo       any harda command
 python run.py test       the tests; more arguments go to pytest
+python run.py docs       the manual as a site, in build/site
 """
 
 import hashlib
@@ -44,6 +45,10 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         install("[test]")
         return subprocess.call([PYTHON, "-P", "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    if arguments == ["docs"]:
+        install("[docs]")
+        sphinx = ["sphinx", "--quiet", "--fresh-env", "--fail-on-warning", "docs", "build/site"]
+        return subprocess.call([PYTHON, "-P", "-m", *sphinx], cwd=ROOT)
     install("")
     return subprocess.call([PYTHON, "-P", "-m", "harda", *arguments])
 

@@ -99,21 +99,29 @@ class Published(Strict):
 
 
 class Benchmark(Strict):
-    title: str = ""
-    note: str = ""
-    dataset: str | None = None  # what `harda prepare` calls it
-    prepare: dict[str, str] = {}  # noqa: RUF012 (that command's options)
-    metric: Metric = "macro_f1"
-    seeds: PositiveInt = 3
+    title: str = ""  # text above the table
+    note: str = ""  # text below it
+    dataset: str | None = None  # what `harda prepare` calls the raw files that are given with --data
+    # The options of `harda prepare` for those files.
+    prepare: dict[str, str] = {}  # noqa: RUF012
+    metric: Metric = "macro_f1"  # the score; `event_f1` needs `events` in the settings
+    seeds: PositiveInt = 3  # how many
+    # Each is "a>b" or "a,b>c", or a table with `source`, `target`, and its own `metric` and `settings`.
     pairs: tuple[Pair, ...] = Field(min_length=1)
+    # The rows. Each is a name, or a table with a `method`, a `name`, values to `tune`, and any of a run's settings.
     methods: tuple[Row, ...] = Field(min_length=1)
+    # A run's settings for every row, where `recipe` is by default `paper`. A pair's override them, and a row's override
+    # those.
     settings: dict[str, Any] = {}  # noqa: RUF012
-    tune: Search = {}  # noqa: RUF012 (for every row that trains by a method)
-    choose_by: Rules = Field(("source",), min_length=1)  # a tuned row has a line for each
-    against: str | None = None  # the row that the others are tested against
+    # Values to try for every row that trains by a method, except `default` and `no-target`. A row may have 1,000
+    # combinations.
+    tune: Search = {}  # noqa: RUF012
+    # The rules that choose among them; a tuned row has a line for each.
+    choose_by: Rules = Field(("source",), min_length=1)
+    against: str | None = None  # the row that the others are tested against; by default the last ranked one
     target_mix: TargetMix | None = None  # in place of the target's train windows as they are
     target_labels: LabelCount | None = None  # handed to every row that adapts
-    published: tuple[Published, ...] = ()
+    published: tuple[Published, ...] = ()  # figures from a paper, shown only beside that paper's data and protocol
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

@@ -21,9 +21,10 @@ _BY_MODALITY: dict[str, dict[Modality | None, str]] = {
 class BatchSettings(Strict):
     """How a member's batches are made."""
 
-    augment: Augmentations = {}  # noqa: RUF012 (pydantic copies it)
+    # Random changes of the raw windows, in order, each with its arguments.
+    augment: Augmentations = {}  # noqa: RUF012
     target_augment: Augmentations | None = None  # in its place for the target, whose axes are already the wearer's
-    balance: NonNegativeFloat = 0.0  # a source window is drawn in proportion to its class's size to the minus this
+    balance: NonNegativeFloat = 0.0  # at 0, every window of the source is drawn equally often; at 1, every class is
     smoothing: Share = 0.0  # of each label, the share that is spread over all classes
     dropout: Share = 0.0  # of the standardised inputs, the share that is set to zero
     copies: NonNegativeInt = 0  # for a costly front end: this many augmented copies are made once, and drawn from
@@ -46,14 +47,18 @@ class Entry(BatchSettings):
 
     frontend: Names = ("raw",)  # the first that suits the windows; if none does, the member is left out
     backbone: str | None = None  # in place of the run's
-    arguments: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (for each backbone that the member may get, by its name)
+    # For each backbone that the member may get, its arguments, such as `cnn = { course = true }`.
+    arguments: dict[str, dict[str, Any]] = {}  # noqa: RUF012
+    # What happens to this network, in order. The first is `source` or `method`. In a recipe with `adaptation` the
+    # default is `source` alone, and later stages run at the step `member-stages`.
     stages: tuple[str | dict[str, Any], ...] = Field(("method", "statistics"), min_length=1)
 
 
 class Recipe(Strict):
-    members: tuple[Entry, ...] = Field(min_length=1)  # the most useful first
+    # The most useful first, since a costly run keeps only the first few.
+    members: tuple[Entry, ...] = Field(min_length=1)
     adaptation: tuple[str | dict[str, Any], ...] = ()  # the steps, each a name or a table with a name and fields
-    sharpen: bool = False  # make the members' mean surer, so that its confidence is the chance of being right
+    sharpen: bool = False  # sharpen the members' mean, which suits members that train with `smoothing`
 
 
 def is_own_recipe(name: str) -> bool:
@@ -72,7 +77,8 @@ def find_recipe(name: str, modality: Modality | None) -> Recipe:
 def read_recipe(path: Path, modality: Modality | None = None) -> Recipe:
     """The table `every_member` holds the keys that a member does not give itself.
 
-    A recipe that lists only steps has the members of `auto`.
+    A recipe that lists only steps has the members of `auto`. `survey = true` stands for the steps of `auto`, with
+    `member-stages` in place of `train`. With neither that nor `adaptation`, the stages get the target as it comes.
     """
     if not path.is_file():
         raise HardaError(f"There is no recipe file {path}.")

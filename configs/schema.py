@@ -102,23 +102,27 @@ class Settings(Strict):
 
     model_config = ConfigDict(extra="allow")
 
-    method: str = "iimt"
-    backbone: str | None = None
-    recipe: str = "auto"  # or "paper", or a TOML file
-    seed: Annotated[NonNegativeInt, Field(lt=2**63)] = 0
+    method: str = "iimt"  # the loss: one of harda's methods, or file.py:Class
+    backbone: str | None = None  # one of harda's, or file.py:Class; by default the data set's
+    recipe: str = "auto"  # the members and the steps that adapt them: `auto`, `paper`, or a TOML file
+    seed: Annotated[NonNegativeInt, Field(lt=2**63)] = 0  # it decides all that is random
+    # The steps of each member's training on the source; later training takes a share of this number.
     steps: Annotated[PositiveInt, Field(le=10_000_000)] | None = None
-    members: PositiveInt | None = None  # how many of the recipe's to train
+    # How many of the recipe's members are trained; by default, as many as are affordable.
+    members: PositiveInt | None = None
+    # The windows that one step takes from each domain; by default the backbone's.
     batch_size: Annotated[int, Field(ge=2, le=65_536)] | None = None
-    learning_rate: PositiveFloat | None = None
-    weight_decay: NonNegativeFloat = 0.01
-    scaling_sd: NonNegativeFloat = 0.1  # of time series
-    flip: bool = False  # of images; wrong for digits
-    frontend: str | None = None  # in place of the recipe's
+    learning_rate: PositiveFloat | None = None  # of AdamW, at its peak; by default the backbone's
+    weight_decay: NonNegativeFloat = 0.01  # of AdamW
+    scaling_sd: NonNegativeFloat = 0.1  # training multiplies each channel by a gain with this standard deviation
+    flip: bool = False  # whether training mirrors images at random, which is wrong for digits
+    frontend: str | None = None  # a front end for every member, in place of the recipe's
     events: ClassNames | None = None  # the classes that are events, or "all" for every class but Null
-    false_alarms: PerHour | None = None  # the most that are wanted; None for the best F1
-    device: str = "auto"
+    false_alarms: PerHour | None = None  # the most that are wanted, such as "2/day"; by default the best F1 decides
+    device: str = "auto"  # `cpu`, `cuda`, `cuda:N` or `mps`; `auto` takes CUDA where there is one, and never MPS
+    # The backbone's numbers in training; `auto` takes bfloat16 where the hardware has it.
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    checkpoint_seconds: NonNegativeFloat = 30.0
+    checkpoint_seconds: NonNegativeFloat = 30.0  # how often training saves its state
 
     @model_validator(mode="after")
     def _others_are_tables(self) -> Self:
@@ -162,23 +166,23 @@ def check_label_count(count: int | str | None) -> LabelCount | None:
 class SourceSettings(Settings):
     """A run's `config.toml`: the settings and the data they were used on."""
 
-    data: str | None = None
-    source: Names
+    data: str | None = None  # the data set; by default the one file in data/ that has the domains
+    source: Names  # the labelled domains, or "all"
 
 
 class TrainSettings(SourceSettings):
     """Of `harda train`."""
 
     method: str = "source-only"
-    folds: Folds = 3  # of sources, each held out once
+    folds: Folds = 3  # the groups of sources that are held out in turn; 0 for no estimate
 
 
 class RunSettings(SourceSettings):
     """Of `harda adapt`."""
 
-    target: str
-    target_labels: LabelCount | None = None
-    new_classes: Names | None = None  # labels among those that the source may lack
+    target: str  # the domain to adapt to
+    target_labels: LabelCount | None = None  # how many of the target's labels of each class are learned from, or "all"
+    new_classes: Names | None = None  # the given labels that are to become new classes
 
 
 class DatasetPreset(Strict):

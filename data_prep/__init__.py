@@ -27,7 +27,30 @@ READERS = {
 def prepare(
     name: str, path: str | Path | None = None, out: str | Path | None = None, *, force: bool = False, **options: Any
 ) -> Dataset:
-    """Read the data set `name` from a folder or an archive, and store it at `out` (data/NAME.h5 by default)."""
+    """Make a data set of windows, as `harda prepare` does.
+
+    Parameters
+    ----------
+    name : str
+        "recordings", "arrays", or the name of a public set.
+    path : path, optional
+        A folder or an archive.
+    out : path, optional
+        The file to write; by default data/NAME.h5.
+    force : bool
+        Replace an earlier data set there.
+    **options
+        The options of the command, with `_` for `-`.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> from harda.data_prep import prepare
+    >>> prepare("recordings", "recordings", out="long.h5", window="4s").counts()
+    """
     if name not in READERS:
         raise HardaError(f"Unknown data set {name!r}. Choose from {', '.join(READERS)}.")
     read = import_module(READERS[name]).read

@@ -1,4 +1,12 @@
-"""AdaTime's HAR, WISDM and HHAR (Ragab et al. 2023): train_N.pt and test_N.pt for each subject, already windowed."""
+"""AdaTime's HAR, WISDM and HHAR (Ragab et al. 2023): train_N.pt and test_N.pt for each subject, already windowed.
+
+The domains are `subjectN`, with the published windows and split. HAR is by Anguita et al. 2013, and WISDM by Kwapisz et
+al. 2010. The files are loaded with a list of allowed types, so they cannot run code.
+
+- WISDM and HHAR have one shape, so WISDM needs "wisdm" in the name of its folder or archive. The names of its classes
+  assume that its codes are in alphabetical order.
+- In HAR's published split, 85% of the test windows share half their samples with a train window.
+"""
 
 import io
 import pickle

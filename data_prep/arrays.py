@@ -1,4 +1,15 @@
-"""A user's ready-made windows, from an npz file."""
+"""A user's ready-made windows, from an npz file.
+
+- `x` has the windows, (windows, channels, time), with no NaN or infinite value.
+- `y` has each window's class, as a name or an integer. "" or -1 means that it has no label.
+- `domain` names each window's domain.
+- `split` may say `train` or `test` for each. Without it, three in ten blocks of each domain are test data, in the
+  file's order, less the windows that share samples with a neighbouring train window.
+- `rate` in Hz, `channels` such as `acc_x`, and `modality`, which is `imu` or `csi`, are optional. The default recipe
+  does better with them.
+
+An array may have 16 GiB, and must fit in memory. The file may have 10,000 domains and 10,000 channels.
+"""
 
 import math
 import zipfile

@@ -1,4 +1,9 @@
-"""HAPT (Reyes-Ortiz et al. 2015, UCI data set 341): a phone on the waist, in continuous recordings at 50 Hz."""
+"""HAPT (Reyes-Ortiz et al. 2015, UCI data set 341): a phone on the waist, in continuous recordings at 50 Hz.
+
+It is not for commercial use. The domains are `subjectN`, and all but a person's first experiment are test data. Windows
+last 2.56 s and start 1.28 s apart. Only those that lie wholly inside one of the six basic activities are kept, in the
+target too.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

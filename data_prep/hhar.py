@@ -1,6 +1,15 @@
 """HHAR (Stisen et al. 2015, UCI data set 344): nine people, each with eight phones at the waist and four watches.
 
 Only the accelerometers are read, since not every device has a gyroscope.
+
+This reader was tried only on simulated files. The signal is resampled to 50 Hz, and windows last 2.56 s and start 1.28
+s apart. Only those that lie wholly inside one activity are kept, in the target too. No split is published, so three in
+ten blocks of 20 s are test data.
+
+- The domains are the people `a` to `i`, each with their eight phones and no watch. The phones were worn together, so
+  the blocks go by the time of day.
+- With `--by device` or `--by model`, the watches are domains too, and the people `g` to `i` are the test data.
+- Samples are spaced by `Creation_Time`, or by `Arrival_Time` where that clock does not run in nanoseconds.
 """
 
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""MotionSense (Malekzadeh et al. 2019): a phone in a trouser pocket, a file for each trial and person, at 50 Hz."""
+"""MotionSense (Malekzadeh et al. 2019): a phone in a trouser pocket, a file for each trial and person, at 50 Hz.
+
+The domains are `subjectN`, and trials 11 to 16 are test data. Windows last 2.56 s and start 1.28 s apart. The
+acceleration is the sum of the columns `gravity` and `userAcceleration`.
+"""
 
 import io
 from collections.abc import Iterator

@@ -1,4 +1,19 @@
-"""OPPORTUNITY (Roggen et al. 2010, UCI data set 226): four people, six runs each, 113 body-worn channels at 30 Hz."""
+"""OPPORTUNITY (Roggen et al. 2010, UCI data set 226): four people, six runs each, 113 body-worn channels at 30 Hz.
+
+The domains are `subject1` to `subject4`. Windows last 0.8 s, start 0.4 s apart, take the label of their last sample,
+and never span two runs or a gap. `--labels gestures`, the default, gives 17 gestures and Null, and `--labels
+locomotion` gives the ways of moving. harda was tried only on an excerpt, on 901 full rows, and on simulated files of
+the full size.
+
+- The IIMT paper does not say which runs it tested on. By custom ADL4 and ADL5 are the test data, and `--train-runs` and
+  `--test-runs` change that.
+- Null is 83% of those test windows, so always answering Null has a weighted F1 of 0.757. Read the macro F1 too.
+- Lost values are interpolated within their run. A channel that is empty in every train run is dropped. One that is
+  empty in only some takes its mean in that subject's train runs, or else in all subjects'.
+- A file whose hash differs from the published one is read, with a notice. The older challenge release is refused.
+- With no path, 307 MB are downloaded, checked by their hash, and kept in a cache folder that `HARDA_CACHE` moves. The
+  download was tested against a local server, and not against UCI's.
+"""
 
 import hashlib
 from collections.abc import Iterator, Sequence

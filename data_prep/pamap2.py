@@ -1,4 +1,14 @@
-"""PAMAP2 (Reiss and Stricker 2012, UCI data set 231): nine people with sensors on wrist, chest and ankle, at 100 Hz."""
+"""PAMAP2 (Reiss and Stricker 2012, UCI data set 231): nine people with sensors on wrist, chest and ankle, at 100 Hz.
+
+This reader was tried only on simulated files. The signal is resampled to 50 Hz, and windows last 2.56 s and start 1.28
+s apart. Only those that lie wholly inside one activity are kept, in the target too. No split is published, so three in
+ten blocks of 20 s are test data.
+
+- The domains are `subject101` to `subject109`. The 18 channels are each sensor's ±16 g accelerometer and gyroscope. The
+  ±6 g accelerometer saturates, and is left out.
+- The classes are the 12 activities of the folder `Protocol`, and `--labels all` adds the 6 of `Optional`. The time
+  between activities is no class.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

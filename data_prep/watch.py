@@ -1,4 +1,8 @@
-"""The embedded smartwatch set (Burns et al. 2018): ten people, seven shoulder exercises, each arm, at 50 Hz."""
+"""The embedded smartwatch set (Burns et al. 2018): ten people, seven shoulder exercises, each arm, at 50 Hz.
+
+Windows last 2.56 s and start 1.28 s apart. The domains are `subject1` to `subject10`, and the last 30% of each
+recording is test data. With `--by arm` they are `left` and `right`, and subjects 8 to 10 are the test data.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,16 @@
-"""WiFi channel state of seven activities (Yousefi et al. 2017; github.com/ermongroup/Wifi_Activity_Recognition)."""
+"""WiFi channel state of seven activities (Yousefi et al. 2017; github.com/ermongroup/Wifi_Activity_Recognition).
+
+Users report that the link to its `Dataset.tar.gz` is dead, so pass a local copy. harda was tried on its authors' pilot
+recordings, which need `--by person`, and on simulated files. The domains are `room-a` and `room-b`. According to a
+co-author in that repository, the files named with `siamak` or `sankalp` are from Room A.
+
+- harda keeps the 90 amplitudes in dB and their phases, at the files' own rate. Windows last 1 s and start 0.2 s apart.
+  The last 30% of each activity's recordings are test data.
+- A window takes an activity if more than 60% of its rows have it. The other windows are dropped, in the target too, as
+  the published protocol does. That uses the target's labels once.
+- An input and its annotation may differ by up to five rows. Otherwise the input is left out and named.
+- The IIMT paper's network is `--backbone wifi-small --recipe paper`. The shape of its input is not published.
+"""
 
 import re
 from collections import defaultdict

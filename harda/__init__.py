@@ -12,9 +12,10 @@ if TYPE_CHECKING:
     from harda.data.store import Dataset
     from harda.days.summary import summarise
     from harda.workflows.benchmarking import benchmark
+    from harda.workflows.demo import demo
     from harda.workflows.run import Run
     from harda.workflows.sheets import suggest
-    from harda.workflows.training import adapt, demo, evaluate, train
+    from harda.workflows.training import adapt, evaluate, train
     from harda.workflows.wearer import calibrate, shrink
 
 __version__ = "0.2.0"
@@ -47,9 +48,10 @@ _HOMES = {
     "read_recording": "harda.data.reading",
     "Run": "harda.workflows.run",
     "benchmark": "harda.workflows.benchmarking",
+    "demo": "harda.workflows.demo",
     "summarise": "harda.days.summary",
     "suggest": "harda.workflows.sheets",
-    **dict.fromkeys(("adapt", "demo", "evaluate", "train"), "harda.workflows.training"),
+    **dict.fromkeys(("adapt", "evaluate", "train"), "harda.workflows.training"),
     **dict.fromkeys(("calibrate", "shrink"), "harda.workflows.wearer"),
 }
 
@@ -58,3 +60,7 @@ def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'harda' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

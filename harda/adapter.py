@@ -49,31 +49,59 @@ from harda.training.trainer import Shared
 
 
 class Adapter(ClassifierMixin, BaseEstimator):
-    """Classifies windows of shape (windows, channels, time) from a domain that has few labels or none.
+    """A scikit-learn classifier of windows, for a domain that has few labels or none.
+
+    It prints nothing unless you ask, and leaves the global random state and the number of threads as they were.
 
     Parameters
     ----------
-    method : the loss, by name or as a subclass of `harda.methods.Method`.
-    backbone : the encoder, by name; or an `nn.Module` from (batch, channels, time) to (batch, features), which is
-        copied; or a class that builds one from the input's shape.
-    recipe : "auto", "paper" or a TOML file: the members, each with its front end, augmentation and stages.
-    channels, units, rate_hz, stride, modality : what is known of the signal. Names are like `acc_x`, the stride is
-        in samples, and the modality is "imu", "csi" or "image".
-    steps, batch_size, learning_rate : by default chosen from the backbone and the size of the source.
-    events : the classes that are events, such as falls, or "all" for every class but Null. `fit` then trains three more
-        models, which hold parts of the source out, to choose the operating point.
-    false_alarms : the most that are wanted, such as "2/day"; a number is for an hour. By default, the best F1 decides.
-    device : "auto", "cpu", "cuda", "cuda:N" or "mps", for training. Prediction runs on the CPU.
-    options : any other key of a run's config.toml, such as `{"iimt": {"target_weight": 0.5}}`.
-    random_state : the seed, or a numpy generator to draw it from; None draws one.
-    verbose : show progress on standard error.
+    method : str or subclass of harda.methods.Method
+        The loss by which the members train on a target.
+    backbone : str, class or nn.Module, optional
+        The network from (batch, channels, time) to (batch, features). A class is built from the shape of one window,
+        and a module is copied.
+    recipe : str
+        "auto", "paper" or a TOML file. It lists the members, and the steps that adapt them.
+    channels, units : list of str, optional
+        One for each channel. With names such as `acc_x`, the default recipe can use the sensors' geometry.
+    rate_hz : float, optional
+        The samples in a second. A model needs it to read raw recordings.
+    stride : int, optional
+        The samples from the start of one window to the start of the next.
+    modality : {"imu", "csi", "image"}, optional
+        Worn sensors, WiFi or images.
+    steps, batch_size, learning_rate : optional
+        By default they are chosen from the backbone and the size of the source.
+    events : str or list, optional
+        The classes that are events, such as falls, or "all" for every class but Null. `fit` then needs `rate_hz`,
+        `stride`, windows in order of time, and each window's person as `domains`.
+    false_alarms : str or float, optional
+        The most that are wanted, such as "2/day". A number is for an hour. By default, the best F1 decides.
+    device : str
+        "auto", "cpu", "cuda", "cuda:N" or "mps", for training. Prediction always runs on the CPU.
+    options : dict, optional
+        Any other settings, such as `{"iimt": {"target_weight": 0.5}}`.
+    random_state : int, numpy generator or None
+        The seed, or a generator to draw it from. None draws one.
+    verbose : bool
+        Show progress on standard error.
 
     Attributes
     ----------
-    classes_ : the source's labels and any that only `y_target` has, sorted, in the order of `predict_proba`'s columns.
-    settings_ : every setting, with the defaults that were chosen.
-    spec_ : the shape of a window, and what is known of its signal.
-    training_ : steps, seconds, what the recipe chose, and the loss terms over time.
+    classes_ : ndarray
+        The classes, in the order of the columns of `predict_proba`.
+    settings_ : Settings
+        Every setting, with the defaults that were chosen.
+    spec_ : WindowSpec
+        The `shape`, `channels`, `units`, `rate_hz` and `stride` of the windows that the model takes.
+    training_ : dict
+        The facts of training, as in metrics.json.
+
+    Examples
+    --------
+    >>> channels = ["acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z"]
+    >>> model = harda.Adapter(channels=channels, rate_hz=50, stride=50).fit(X, y, X_target=X_new)
+    >>> labels = model.predict(X_new)
     """
 
     # With metadata routing on, a Pipeline hands these over without a call to set_fit_request.
@@ -128,7 +156,22 @@ class Adapter(ClassifierMixin, BaseEstimator):
         return super().get_params(deep) | {"events": vars(self)["events"]}
 
     def set_params(self, **params: Any) -> Self:
-        """Also takes what `options` holds: `weight_decay`, `iimt__alpha`, or `method__alpha` for the chosen method."""
+        """Set arguments of the constructor, or any setting that `options` holds.
+
+        Parameters
+        ----------
+        **params
+            Such as `steps`, `weight_decay` or `iimt__alpha`. `method__alpha` is for whichever method is chosen.
+
+        Returns
+        -------
+        Adapter
+            This one.
+
+        Examples
+        --------
+        >>> harda.Adapter().set_params(method__alpha=0.4)
+        """
         own = self.get_params(deep=False)
         super().set_params(**{key: value for key, value in params.items() if key in own})
         for key in (key for key in params if key not in own):
@@ -147,12 +190,41 @@ class Adapter(ClassifierMixin, BaseEstimator):
         new_classes: Sequence[Any] | None = None,
         shared: Shared | None = None,
     ) -> Self:
-        """Learn from the labelled windows `X` and the unlabelled `X_target`; without those, from the source only.
+        """Train on the labelled source, and adapt to a target if there is one.
 
-        `y_target` has a label for each window of `X_target`, or "" or None for most of them.
-        A window of `X` whose label is "" is left out. `domains` names each window's source where there are several, so
-        that each is standardised by itself. With `checkpoints`, state is saved in that folder as training goes, and a
-        later call goes on from it. Fits that are given one dict as `shared` train only once what they have in common.
+        Parameters
+        ----------
+        X : array of shape (windows, channels, time)
+            The source's windows.
+        y : array of shape (windows,)
+            Their labels. A window labelled "" is left out. Every other label is a class, even -1.
+        X_target : array of shape (windows, channels, time), optional
+            The target's windows. Without them, the model trains on the source alone.
+        domains : array of shape (windows,), optional
+            The name of each window's source, if `X` holds several.
+        checkpoints : path, optional
+            A folder for the state of training. A later call goes on from there.
+        y_target : array of shape (windows,), optional
+            Labels for `X_target`. Write "", None or NaN where there is none, or -1 if that is no class.
+        new_classes : list, optional
+            The labels in `y_target` that are to become new classes. Any other that the source lacks is an error.
+        shared : dict, optional
+            Fits that get the same dict train their common stages only once.
+
+        Returns
+        -------
+        Adapter
+            This one, fitted.
+
+        Examples
+        --------
+        In a pipeline, `X_target` can go through the transformers too:
+
+        >>> import sklearn.pipeline, sklearn.preprocessing
+        >>> accelerometer = sklearn.preprocessing.FunctionTransformer(lambda x: x[:][:, :3])
+        >>> with sklearn.config_context(enable_metadata_routing=True):
+        ...     both = sklearn.pipeline.make_pipeline(accelerometer, harda.Adapter(), transform_input=["X_target"])
+        ...     both.fit(X, y, X_target=X_new)
         """
         windows = check_windows(X, "X", channels=self.channels, images=self.modality == "image")
         facts = {name: getattr(self, name) for name in SIGNAL_FACTS}
@@ -218,15 +290,65 @@ class Adapter(ClassifierMixin, BaseEstimator):
         return self.spec_.shape[0]
 
     def predict_proba(self, X: Any, smooth: bool = False) -> np.ndarray:
-        """(windows, classes), in the order of `classes_`. To `smooth` over time, the windows must be in its order."""
+        """Give the probability of each class for each window.
+
+        Parameters
+        ----------
+        X : array of shape (windows, channels, time)
+        smooth : bool
+            Smooth the predictions over time. The windows must then be in order.
+
+        Returns
+        -------
+        ndarray of shape (windows, classes)
+            The columns are in the order of `classes_`.
+
+        Examples
+        --------
+        >>> confidence = model.predict_proba(X_new).max(axis=1)
+        """
         return self._predictions(X, smooth).probabilities
 
     def predict(self, X: Any, smooth: bool = False, *, unknown: bool = False) -> np.ndarray:
-        """With `unknown`, a window whose novelty is over 0.5 is called "unknown"."""
+        """Give a label for each window.
+
+        Parameters
+        ----------
+        X : array of shape (windows, channels, time)
+            A gyroscope or magnetometer that the device lacks is all NaN.
+        smooth : bool
+            Smooth the predictions over time. The windows must then be in order.
+        unknown : bool
+            Call a window "unknown" if its novelty is over 0.5.
+
+        Returns
+        -------
+        ndarray of shape (windows,)
+
+        Examples
+        --------
+        >>> labels = model.predict(X_new, unknown=True)
+        """
         return self._predictions(X, smooth, unknown).labels
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the windows that have a label. One that is labelled "" is left out, as in `fit`."""
+        """Give the accuracy on the windows that have a label.
+
+        Parameters
+        ----------
+        X : array of shape (windows, channels, time)
+        y : array of shape (windows,)
+            A window labelled "" is left out, as in `fit`.
+        sample_weight : array of shape (windows,), optional
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> model.score(X, y)
+        """
         predicted = self.predict(X)
         labels = check_labels(y, "y", len(predicted))
         if not (is_labelled := labels != "").any():
@@ -235,11 +357,38 @@ class Adapter(ClassifierMixin, BaseEstimator):
         return float(accuracy_score(labels[is_labelled], predicted[is_labelled], sample_weight=weights))
 
     def novelty(self, X: Any) -> np.ndarray:
-        """(windows,), from 0 to 1: higher is less like every class that the model knows."""
+        """Say how unlike every class each window is.
+
+        Parameters
+        ----------
+        X : array of shape (windows, channels, time)
+
+        Returns
+        -------
+        ndarray of shape (windows,)
+            From 0 to 1, where higher is more novel.
+
+        Examples
+        --------
+        >>> is_novel = model.novelty(X_new) > 0.5
+        """
         return self._predictions(X).novelty
 
     def embed(self, X: Any) -> np.ndarray:
-        """(windows, features): the members' features, joined as one vector of unit length for each window."""
+        """Give the members' features, joined as one vector of unit length for each window.
+
+        Parameters
+        ----------
+        X : array of shape (windows, channels, time)
+
+        Returns
+        -------
+        ndarray of shape (windows, features)
+
+        Examples
+        --------
+        >>> similarity = model.embed(X_new) @ model.embed(X).T
+        """
         check_is_fitted(self)
         return self.model_.embed(self._windows(X)).points
 
@@ -255,7 +404,27 @@ class Adapter(ClassifierMixin, BaseEstimator):
     def timeline(
         self, recording: str | Path | pd.DataFrame, smooth: bool = False, *, unknown: bool = False, **options: Any
     ) -> Timeline:
-        """Label a raw recording, or a folder of them. The options are those of `harda.read_recording`."""
+        """Label raw recordings, as `harda predict` does.
+
+        Parameters
+        ----------
+        recording : path or DataFrame
+            One recording, or a folder of them.
+        smooth : bool
+            Smooth the predictions over time.
+        unknown : bool
+            Call a window "unknown" if its novelty is over 0.5.
+        **options
+            Those of `harda.read_recording`.
+
+        Returns
+        -------
+        Timeline
+
+        Examples
+        --------
+        >>> model.timeline("recordings/ben", smooth=True).segments
+        """
         check_is_fitted(self)
         warnings: list[Message] = []
         recordings = read_for_model(recording, self.info_, options, warnings)
@@ -276,6 +445,11 @@ class Adapter(ClassifierMixin, BaseEstimator):
         -------
         DataFrame
             A row for each event: `start` and `end` in seconds, `label` and `confidence`; and of several, `recording`.
+
+        Examples
+        --------
+        >>> detector = harda.Adapter(events=["sit"], channels=model.spec_.channels, rate_hz=50, stride=50).fit(X, y)
+        >>> detector.events("recordings/ben/monday")
         """
         check_is_fitted(self)
         operating_point_of(self.info_)
@@ -295,21 +469,58 @@ class Adapter(ClassifierMixin, BaseEstimator):
         unknown: bool = False,
         adapt: bool = False,
     ) -> Stream:
-        """For live samples. Smoothing uses only the past; `max_gap` is the longest loss to bridge, in seconds.
+        """Make a stream, which labels live samples as they arrive. This model stays as it is.
 
-        `units`, such as {"acc": "m/s2"}, and `input_rate` in Hz describe a device that differs from the model's.
-        With input_rate="auto", the rate is measured on the first window's stamps. With `adapt`, the stream learns its
-        wearer as samples come, by those steps of `calibrate` that change no weights. This model stays as it is.
+        Parameters
+        ----------
+        smooth : bool
+            Smooth the predictions, from the past alone.
+        stride : int, optional
+            The samples from one window to the next, in place of the model's.
+        max_gap : float, optional
+            The longest loss of samples to bridge, in seconds. By default it is 0.25.
+        units : dict, optional
+            The device's units where they are not the model's, such as `{"acc": "m/s2"}`.
+        input_rate : float or "auto", optional
+            The device's rate in Hz where it is not the model's. "auto" measures it on the first window's stamps.
+        unknown : bool
+            Call a window "unknown" if its novelty is over 0.5.
+        adapt : bool
+            Learn the wearer as samples come, by those steps of `calibrate` that change no weights.
+
+        Returns
+        -------
+        Stream
+
+        Examples
+        --------
+        >>> predictions = model.stream(adapt=True).push(samples)
         """
         check_is_fitted(self)
         cutter = Cutter(self.info_, stride, max_gap, units, input_rate)
         return Stream(self, cutter, smooth, unknown, fitting.steps_of("auto", self.model_) if adapt else ())
 
     def export(self, path: str | Path, *, force: bool = False, prefix: str = "harda") -> float | None:
-        """Write the model, from raw windows to `predict_proba`, and return how far what was written differs from it.
+        """Write the model, from raw windows to `predict_proba`, as ONNX or as C.
 
-        A `path` that ends in .onnx gives one ONNX file. One that ends in .c gives C99 and a header beside it, whose
-        names begin with `prefix`. That takes a model from `shrink`, and returns None if no compiler could check it.
+        Parameters
+        ----------
+        path : path
+            A name that ends in .onnx gives one ONNX file. One that ends in .c gives C99 with a header beside it, and
+            needs a model from `shrink`.
+        force : bool
+            Replace an earlier export.
+        prefix : str
+            What the names in C begin with, so that two models can be linked into one program.
+
+        Returns
+        -------
+        float or None
+            How far the export's probabilities differ from the model's, or None if no C compiler could check that.
+
+        Examples
+        --------
+        >>> model.export("model.onnx")
         """
         check_is_fitted(self)
         refuse_existing(path := Path(path), force)
@@ -346,6 +557,14 @@ class Adapter(ClassifierMixin, BaseEstimator):
             The labels that are to become new classes. Any other that the model lacks is an error.
         recipe : str
             "auto", or a TOML file whose `adaptation` lists the steps.
+
+        Returns
+        -------
+        Adapter
+
+        Examples
+        --------
+        >>> labels = model.calibrate(X_new).predict(X_new)
         """
         check_is_fitted(self)
         target, classes = self._target(X_target), None
@@ -361,13 +580,43 @@ class Adapter(ClassifierMixin, BaseEstimator):
     def with_target_labels(
         self, X_target: Any, y_target: Any, steps: int | None = None, *, new_classes: Sequence[Any] | None = None
     ) -> Self:
-        """As `calibrate` with these labels, but `training_` keeps the facts of this model's own training."""
+        """Calibrate with these labels, but keep the facts of this model's own training in `training_`.
+
+        Parameters
+        ----------
+        X_target, y_target, steps, new_classes
+            As for `calibrate`.
+
+        Returns
+        -------
+        Adapter
+
+        Examples
+        --------
+        >>> model.with_target_labels(X_new, ["walk"] + [""] * (len(X_new) - 1))
+        """
         taught = self.calibrate(X_target, steps, y_target=y_target, new_classes=new_classes)
         taught.training_ = fitting.continued(self.training_, taught.training_)
         return taught
 
     def suggest(self, X_target: Any, count: int = 20) -> np.ndarray:
-        """The rows of the `count` windows that are most worth a label, the best first. No two of them overlap."""
+        """Choose the windows that are most worth a label. No two of them overlap.
+
+        Parameters
+        ----------
+        X_target : array of shape (windows, channels, time)
+        count : int
+            The most that are wanted.
+
+        Returns
+        -------
+        ndarray of int
+            Their rows in `X_target`, the best first.
+
+        Examples
+        --------
+        >>> rows = model.suggest(X_new, count=6)
+        """
         check_is_fitted(self)
         if not (isinstance(count, Integral) and count >= 1):
             raise HardaError(f"count is {count!r}. Ask for one window or more.")
@@ -376,10 +625,27 @@ class Adapter(ClassifierMixin, BaseEstimator):
     def shrink(
         self, X_target: Any, X_source: Any = None, *, steps: int | None = None, accept_loss: bool = False
     ) -> Self:
-        """One tiny network that answers as this model does on windows like `X_target`, and can be exported as C.
+        """Distil this model into one tiny network for a wearer, which can be exported as C.
 
-        It would forget an activity that they lack. That is an error, unless the source's windows `X_source` stand in
-        for it, or you `accept_loss`. Its agreement with this model is in `training_["shrunk"]`.
+        Parameters
+        ----------
+        X_target : array of shape (windows, channels, time)
+            The wearer's windows. The student would forget an activity that they lack, which is an error.
+        X_source : array of shape (windows, channels, time), optional
+            The source's windows, which stand in for such activities.
+        steps : int, optional
+            The length of training.
+        accept_loss : bool
+            Go on although the student will forget activities.
+
+        Returns
+        -------
+        Adapter
+            The student. Its `training_["shrunk"]` has its size, and its agreement with this model.
+
+        Examples
+        --------
+        >>> small = model.shrink(X_new, X)
         """
         check_is_fitted(self)
         if len(self.spec_.shape) != 2:
@@ -392,9 +658,21 @@ class Adapter(ClassifierMixin, BaseEstimator):
         return self._copy_with(fitting.Fitted(student, summary)).set_params(backbone=student.info.settings.backbone)
 
     def with_target_statistics(self, X_target: Any) -> Self:
-        """A copy of this model with all the normalisation and batch-norm statistics of `X_target`, and no training.
+        """Make a copy with all of the target's normalisation and batch-norm statistics (AdaBN).
 
-        This is a baseline. Unlike `calibrate`, it does harm where the windows lack activities.
+        This is a baseline. Nothing guards it against a target that lacks activities.
+
+        Parameters
+        ----------
+        X_target : array of shape (windows, channels, time)
+
+        Returns
+        -------
+        Adapter
+
+        Examples
+        --------
+        >>> baseline = model.with_target_statistics(X_new)
         """
         check_is_fitted(self)
         return self._copy_with(fitting.with_statistics(self.model_, self._target(X_target)))
@@ -411,7 +689,18 @@ class Adapter(ClassifierMixin, BaseEstimator):
         return changed
 
     def save(self, run: str | Path, *, force: bool = False) -> None:
-        """Write the run folder that `harda.load` opens. `force` replaces an earlier run there."""
+        """Write a run folder, which `harda.load` and the commands open.
+
+        Parameters
+        ----------
+        run : path
+        force : bool
+            Replace an earlier run there.
+
+        Examples
+        --------
+        >>> model.save("copy")
+        """
         check_is_fitted(self)
         remedy = "Pass force=True to replace it, or choose another folder."
         with folder.claimed(Path(run), force, remedy), folder.replacing(Path(run)) as new:
@@ -437,7 +726,23 @@ def _checked(steps: Any) -> int | None:
 
 
 def load(run: str | PathLike, backbone: str | Backbone | None = None) -> Adapter:
-    """Open a run folder, or its model file, as a fitted `Adapter`. Pass `backbone` if it was your own."""
+    """Open a run folder, or its model file.
+
+    Parameters
+    ----------
+    run : path or Run
+    backbone : str, class or nn.Module, optional
+        A model file holds no code, so pass a backbone of your own again.
+
+    Returns
+    -------
+    Adapter
+        The fitted model.
+
+    Examples
+    --------
+    >>> model = harda.load("shipped")
+    """
     folder.complete(Path(run))
     path = Path(run) if Path(run).is_file() else Path(run) / folder.MODEL
     model = load_model(path, find_backbone(backbone) if isinstance(backbone, str) else backbone)

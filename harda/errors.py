@@ -5,7 +5,15 @@ from collections.abc import Sequence
 
 
 class HardaError(ValueError):
-    """Bad input. The message names the file, the cause and the remedy; the command prints it without a traceback."""
+    """Bad input. The message names the file, the cause and the remedy; the command prints it without a traceback.
+
+    Examples
+    --------
+    >>> try:
+    ...     harda.load("no-such-run")
+    ... except harda.HardaError as error:
+    ...     print(error)
+    """
 
 
 class LacksChannels(HardaError):
@@ -28,7 +36,14 @@ class Message(str):
 
 
 class HardaWarning(UserWarning):
-    """A Python warning of harda's. Its `kind` is that of its message, such as "axes" or "unit"."""
+    """A Python warning of harda's. Its `kind` is that of its message, such as "axes" or "unit".
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=harda.HardaWarning):
+    ...     model.predict(X_new)
+    """
 
     @property
     def kind(self) -> str:

@@ -1,6 +1,9 @@
 """The examples in the docs, run as they stand but with short training."""
 
+import doctest
+import inspect
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -10,25 +13,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harda import load, read_recording
+import harda as package
+from harda import Adapter, Dataset, data_prep, load, read_recording
 from harda.adaptation import STEPS
-from harda.configs.schema import RunSettings, TrainSettings
+from harda.configs.schema import RunSettings
 from harda.distillation import student
-from harda.frontends import FRONTENDS
-from harda.methods import table_owners
+from harda.inference.stream import Stream
 from harda.serve import server
 from harda.training import budget
-from harda.training.stages import STAGES
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", "CHANGELOG.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
-# The first three have tests of their own below, and the next in inference/test_wifi.py. The last needs the public sets.
+PAGES = ["README.md", "CHANGELOG.md", *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))]
+# The first three have tests of their own below, and the next in inference/test_wifi.py.
 NOT_WITH_THE_OTHERS = {
     "docs/live.md",
     "docs/microcontroller.md",
     "docs/deployment.md",
     "docs/wifi.md",
-    "docs/results.md",
 }
 
 
@@ -72,12 +73,17 @@ def write_recordings():
 
 
 @pytest.fixture
-def run_page(harda, monkeypatch):
+def short_training(monkeypatch):
+    monkeypatch.setattr(budget, "affordable", lambda *_: 1)  # member, since each adds seconds to an ONNX export
+    monkeypatch.setattr(budget, "_MOST_STEPS", 12)
+    monkeypatch.setattr(student, "STEPS", 12)
+
+
+@pytest.fixture
+def run_page(harda, monkeypatch, short_training):
     def run(page):
-        # One member, since each adds seconds to an ONNX export; two where the page is about members.
-        monkeypatch.setattr(budget, "affordable", lambda *_: 2 if page == "docs/recipes.md" else 1)
-        monkeypatch.setattr(budget, "_MOST_STEPS", 12)
-        monkeypatch.setattr(student, "STEPS", 12)
+        if page == "docs/recipes.md":  # which is about members
+            monkeypatch.setattr(budget, "affordable", lambda *_: 2)
         write_recordings()
         for kind, code in blocks_of(page):
             if named := re.match(r"# (\w+\.\w+)\n", code):
@@ -159,11 +165,46 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_links_to_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page for page in PAGES if page.startswith("docs/") and f"({page}" not in readme] == []
+    pages = [page for page in PAGES if Path(page).parent.name == "docs" and page != "docs/changelog.md"]
+    assert [page for page in pages if f"({page}" not in readme] == []
 
 
-def test_every_setting_front_end_and_stage_is_described():
-    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("reference", "recipes", "method"))
-    schemas = [RunSettings, TrainSettings, *(method.Options for method in table_owners().values())]
-    names = [*(key for schema in schemas for key in schema.model_fields), *FRONTENDS, *STAGES, *STEPS]
-    assert [name for name in names if f"`{name}`" not in text] == []
+def test_the_written_pages_stay_short():
+    assert sum(len((ROOT / page).read_text().split()) for page in PAGES if page != "CHANGELOG.md") <= 15_000
+
+
+def test_the_reference_describes_every_setting_option_and_step():
+    filled = runpy.run_path(str(ROOT / "docs/generate_reference.py"))["filled"]
+    pages = {name: filled(f"<!-- generated: {name} -->") for name in ("settings", "commands", "recipes")}
+    assert "| `checkpoint_seconds` | `30.0` | How often training saves its state. |" in pages["settings"]
+    assert "| `weight_decay` | `0.01` | Of AdamW. |" in pages["settings"]
+    assert [key for key in RunSettings.model_fields if f"| `{key}` |" not in pages["settings"]] == []
+    assert [name for name in STEPS if f"### {name}\n" not in pages["recipes"]] == []
+    assert re.findall(r"^.*\| (?:None.*)? ?\|$", pages["settings"] + pages["commands"], re.MULTILINE) == []
+
+
+def examples_of(thing):
+    return [each.source for each in doctest.DocTestParser().get_examples(inspect.getdoc(thing) or "")]
+
+
+def test_every_public_name_has_an_example():
+    assert [name for name in package.__all__ if not examples_of(getattr(package, name))] == []
+
+
+@pytest.mark.usefixtures("short_training")
+@pytest.mark.filterwarnings("ignore::harda.HardaWarning")
+def test_the_docstrings_examples_run():
+    """With the names that docs/reference/python.md gives them. WiFi's example runs in inference/test_wifi.py."""
+    write_recordings()
+    data_prep.prepare("recordings", "recordings")
+    data, model = Dataset("data/recordings.h5"), package.train(source="all", out="shipped").model
+    names = {"harda": package, "model": model, "samples": read_recording("recordings/ben/monday", rate=50).signal}
+    names |= {
+        "X": data.windows("anna", "train"),
+        "y": data.labels("anna", "train"),
+        "X_new": data.windows("ben", "train"),
+    }
+    methods = [getattr(each, "method", each) for name, each in vars(Adapter).items() if not name.startswith("_")]
+    public = [getattr(package, name) for name in package.__all__ if name != "read_packets"]
+    for thing in [*methods, *public, Stream, data_prep.prepare]:
+        exec("".join(examples_of(thing)), dict(names))

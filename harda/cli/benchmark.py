@@ -25,7 +25,7 @@ def benchmark(
     data: Annotated[
         list[Path] | None, Option(help="A data set, or the raw files to prepare it from. May be repeated.")
     ] = None,
-    seeds: Annotated[int | None, Option(min=1, max=1000, help="[default: the benchmark's]")] = None,
+    seeds: Annotated[int | None, Option(min=1, max=1000, help="How many.  [default: the benchmark's]")] = None,
     methods: Annotated[
         str | None, Option(help="Only these rows or methods, with commas between, and the baselines.")
     ] = None,

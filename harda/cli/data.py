@@ -57,7 +57,7 @@ def prepare(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Turn raw recordings into a data set of windows. The options from --input-rate on are for `recordings`."""
+    """Turn raw recordings into a data set of windows. The options from --study on are for `recordings`."""
     from harda import data_prep
 
     options: dict[str, Any] = {"labels": labels, "train_runs": train_runs, "test_runs": test_runs, "by": by}
@@ -73,9 +73,9 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Print the facts as JSON.")] = False,
     ledger: Annotated[bool, Option("--ledger", help="Of a folder or its data set: what became of each file.")] = False,
     labels: Annotated[str | None, Option(help="Of a folder: as for `prepare recordings`.")] = None,
-    pattern: Annotated[str | None, Option(help="Likewise.")] = None,
-    domain_column: Annotated[str | None, Option(help="Likewise.")] = None,
-    window: Annotated[str | None, Option(help="Likewise.")] = None,
+    pattern: Annotated[str | None, Option(help="Of a folder: as for `prepare recordings`.")] = None,
+    domain_column: Annotated[str | None, Option(help="Of a folder: as for `prepare recordings`.")] = None,
+    window: Annotated[str | None, Option(help="Of a folder: as for `prepare recordings`.")] = None,
     *,
     reading: dict[str, Any],
 ) -> None:

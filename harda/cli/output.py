@@ -55,6 +55,10 @@ def print_run(run: "Run", as_json: bool) -> None:
         metrics = {key: value for key, value in run.metrics.items() if key != "losses"}
         print(json.dumps({"run": str(run.path), **metrics}, indent=2))
         return
+    if "wearers" in run.metrics:  # of the demo
+        _print_wearers(run.metrics["wearers"])
+        _print_verdict(run.metrics["verdict"])
+        return
     settings, scores = run.model.settings_, run.metrics.get("scores")
     print(f"{run.path}: {settings.method}, {settings.backbone}, recipe {settings.recipe}, {settings.steps} steps")
     for remark in run.metrics.get("remarks", ()):
@@ -72,8 +76,18 @@ def print_run(run: "Run", as_json: bool) -> None:
     print_scores(scores, settings.method, run.metrics.get("baseline"), run.model.info_.given_labels)
     _print_run_events(run)
     if verdict := run.metrics.get("verdict"):
-        print("", textwrap.fill(f"{verdict['headline']} {verdict['reason']}", _WIDTH), sep="\n")
+        _print_verdict(verdict)
     _print_caveats(run.metrics)
+
+
+def _print_verdict(verdict: dict[str, Any]) -> None:
+    print("", textwrap.fill(f"{verdict['headline']} {verdict['reason']}", _WIDTH), sep="\n")
+
+
+def _print_wearers(wearers: dict[str, dict[str, Any]]) -> None:
+    rows = [[name, own["arm"], f"{own['shipped']:.3f}", f"{own['calibrated']:.3f}"] for name, own in wearers.items()]
+    print("\nWeighted F1 on each new wearer's later windows, which calibration did not see:\n")
+    print_table([["wearer", "arm", "as shipped", "calibrated"], *rows])
 
 
 def _print_run_events(run: "Run") -> None:
@@ -143,7 +157,9 @@ def print_facts(path: object, facts: dict[str, Any]) -> None:
         elif key in ("events", "operating_point"):
             _print_events({key: value}, facts["method"], facts.get("given_labels", {}).get("windows", 0))
         elif key == "verdict":
-            print("", textwrap.fill(f"{value['headline']} {value['reason']}", _WIDTH), sep="\n")
+            _print_verdict(value)
+        elif key == "wearers":
+            _print_wearers(value)
         elif key == "files":
             for file in value:
                 reasons = f" ({_text(file['dropped'])})" * bool(file["dropped"])

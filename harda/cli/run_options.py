@@ -8,7 +8,7 @@ from typer import Option
 Sources = Annotated[str | None, Option(help="The labelled domain, several with commas between, or all.")]
 Data = Annotated[Path | None, Option(help="The data set.  [default: the one file in data/ with these domains]")]
 Config = Annotated[Path | None, Option(help="A TOML file of settings, which these options override.")]
-Seed = Annotated[int | None, Option(help="[default: 0]")]
+Seed = Annotated[int | None, Option(help="It decides all that is random.  [default: 0]")]
 Backbone = Annotated[
     str | None,
     Option(
@@ -16,7 +16,7 @@ Backbone = Annotated[
     ),
 ]
 Recipe = Annotated[str | None, Option(help="auto (default), paper or a TOML file of your own.")]
-Steps = Annotated[int | None, Option(help="[default: by the source's size and the backbone's cost]")]
+Steps = Annotated[int | None, Option(help="The length of training.  [default: by the source's size and the cost]")]
 BatchSize = Annotated[int | None, Option(help="Windows from each domain a step.")]
 Events = Annotated[
     str | None, Option(metavar="CLASS[,CLASS]", help="The classes that are events, or all for every class but Null.")

@@ -29,7 +29,7 @@ def serve(
     unknown: Annotated[bool, Option("--unknown", help="Call a window unknown if its novelty is over 0.5.")] = False,
     input_rate: Annotated[float | None, Option(help="The rate in Hz of plain messages that have no times.")] = None,
     units: Annotated[str | None, Option(help="Where plain messages state none: acc=m/s2,gyro=deg/s.")] = None,
-    max_wearers: Annotated[int | None, Option(help="[default: 1000]")] = None,
+    max_wearers: Annotated[int | None, Option(help="More are refused.  [default: 1000]")] = None,
     backbone: OwnBackbone = None,
 ) -> None:
     """Label the live samples of many wearers, over HTTP or MQTT, and show them on a page."""
@@ -53,7 +53,7 @@ def serve_demo(out: Path | None, force: bool, port: int) -> None:
     from harda.serve.server import Server
 
     hub = Hub(harda.demo(out, force=force, verbose=True).model, Choices(smooth=True))
-    print("The right arms of three people whom the model has not seen are now played to the server.", file=sys.stderr)
+    print("The recordings of three of the new wearers are now played to the server.", file=sys.stderr)
     _run(Server(hub, port=port, token=os.environ.get("HARDA_TOKEN"), tasks=[partial(play, hub)]))
 
 

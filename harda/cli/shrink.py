@@ -27,7 +27,7 @@ def shrink(
     accept_loss: Annotated[
         bool, Option("--accept-loss", help="Go on although the small model will forget activities.")
     ] = False,
-    steps: Annotated[int | None, Option(min=1, help="[default: 1200]")] = None,
+    steps: Annotated[int | None, Option(min=1, help="The length of training.  [default: 1200]")] = None,
     backbone: OwnBackbone = None,
     force: Force = False,
     *,

@@ -30,10 +30,10 @@ from harda.cli.run_options import (
 from harda.cli.serve import Port, serve_demo
 
 _METHODS = (
-    "iimt (default), source-only, target-stats, dann, vada, dirt-t, dan, coral, jdda, pi-model, cdan, shot, cotmix, "
-    "raincoat or file.py:Class."
+    "iimt (default), source-only, target-stats, self-training, dann, vada, dirt-t, dan, coral, jdda, pi-model, cdan, "
+    "shot, cotmix, raincoat or file.py:Class."
 )
-_DEMO = "Seven shoulder exercises on a smartwatch: labels from the left arm, none from the right."
+_DEMO = "Training on five people, who do seven shoulder exercises with a smartwatch on the left arm."
 
 
 def train(
@@ -122,8 +122,17 @@ def demo(
     force: Force = False,
     live: Annotated[bool, Option("--live", help="Serve the model, and play recordings to its page.")] = False,
     port: Port = 8000,
+    recordings: Annotated[
+        Path | None, Option(help="Only write the demo's recordings to this new folder, as CSV files for the tutorial.")
+    ] = None,
 ) -> None:
-    """Adapt from the left arm to the right on the embedded smartwatch recordings."""
+    """Train on five people of the embedded smartwatch recordings, and calibrate to five new wearers."""
+    if recordings:
+        from harda.workflows.demo import write_recordings
+
+        write_recordings(recordings)
+        print(f"{recordings}: five people's labelled files in team/, and a new wearer's first.csv and second.csv.")
+        return
     print(_DEMO, file=sys.stderr)
     if live:
         serve_demo(out, force, port)

@@ -53,9 +53,7 @@ def calibrate(
     ] = None,
     new_classes: NewClasses = None,
     recipe: Annotated[str, Option(help="auto, or a TOML file whose `adaptation` lists the steps.")] = "auto",
-    steps: Annotated[
-        int | None, Option(min=1, help="Of each stage of training.  [default: 60, and more for labels]")
-    ] = None,
+    steps: Annotated[int | None, Option(min=1, help="The length of training, for a recipe that trains.")] = None,
     backbone: OwnBackbone = None,
     force: Force = False,
     *,

@@ -1,4 +1,22 @@
-"""The data set file: each signal once, and an index of windows. docs/formats.md gives the layout."""
+"""The data set file: each signal once, and an index of windows.
+
+It is an HDF5 file with these parts:
+
+- The attributes `format` and `format_version` are `harda-dataset` and 1.
+- The attribute `info` is JSON with the set's `name`, `classes`, `null_class`, `backbone`, `notes`, any `events`, a
+  `protocol` where it is that of a published table, and a `spec`. The spec has a window's `shape`, `channels`, `units`,
+  `rate_hz`, `stride` and `modality`. Data that arrived as windows has no stride.
+- `signals` has all recordings end to end, as (samples, channels), in float32, or in uint8 for images.
+- `phases` has WiFi's cleaned phases, as int16 in which 32,767 is π. Its attribute `cleaning` is `line` or `ratio`.
+- `stretches/` has a row for each stretch of time without a gap: its recording's `name`, its `domain` and `split`, its
+  `offset` and `length` in `signals`, its start in `seconds`, and in newer files its `zone`.
+- `windows/` has each window's `start` in `signals`, and its `label`, which is a place among the classes or -1.
+- `ledger`, for a user's recordings, is JSON as bytes. Under `recordings` each has its `domain`, `seconds`, `windows`
+  and `files`, and `skipped` names the other files.
+
+The arrays have Fletcher checksums, and the attribute `crc32` covers `stretches`; the earliest files have neither. Up to
+512 MiB of a domain's train or test data is held in memory, and more is read window by window.
+"""
 
 import json
 import zlib
@@ -194,9 +212,24 @@ class _WithPhases:
 
 
 class Dataset:
-    """A prepared data set. `windows` never gives labels; `labels` gives them in the same order.
+    """A data set that `harda prepare` wrote. Windows and labels are asked for apart, and come in the same order.
 
-    With `phase`, the windows of WiFi have twice the channels: the amplitudes, and then their cleaned phases.
+    Parameters
+    ----------
+    path : path
+        The HDF5 file.
+    phase : bool
+        Give WiFi's windows twice the channels: the amplitudes, and then their cleaned phases.
+
+    Attributes
+    ----------
+    info : DatasetInfo
+        Its `name`, its `classes`, and the `spec` of its windows.
+
+    Examples
+    --------
+    >>> data = harda.Dataset("data/recordings.h5")
+    >>> X, y = data.windows("anna", "train"), data.labels("anna", "train")
     """
 
     info: DatasetInfo
@@ -233,6 +266,7 @@ class Dataset:
 
     @property
     def domains(self) -> list[str]:
+        """The names of its people, devices or rooms."""
         return sorted(self._stretches["domain"].unique(), key=natural_order)
 
     def index(self, domains: str | Sequence[str], split: Split) -> pd.DataFrame:
@@ -270,7 +304,18 @@ class Dataset:
         return self._cleaning is not None
 
     def windows(self, domains: str | Sequence[str], split: Split) -> Windows:
-        """The windows as a (windows, channels, time) sequence; `numpy.asarray` cuts them all."""
+        """Give the windows of one domain or several.
+
+        Parameters
+        ----------
+        domains : str or list of str
+        split : {"train", "test"}
+
+        Returns
+        -------
+        Windows
+            A sequence of shape (windows, channels, time), which is cut as it is read. `numpy.asarray` cuts them all.
+        """
         rows = self._rows(domains, split)
         used, which = np.unique(rows["stretch"], return_inverse=True)
         offsets, lengths = self._stretches.loc[used, ["offset", "length"]].to_numpy().T
@@ -303,7 +348,18 @@ class Dataset:
         return self._stretches["name"].to_numpy(str)[self._rows(domains, split)["stretch"]]
 
     def labels(self, domains: str | Sequence[str], split: Split) -> np.ndarray:
-        """Each window's class name, or "" where it is unlabelled. Several domains spell it as the first does."""
+        """Give each window's class. Several domains spell it as the first does.
+
+        Parameters
+        ----------
+        domains : str or list of str
+        split : {"train", "test"}
+
+        Returns
+        -------
+        ndarray of shape (windows,)
+            The name of the class, or "" where the window is unlabelled.
+        """
         codes = self._rows(domains, split)["label"].to_numpy()
         names = self.info.classes
         if self.info.name == "recordings":  # there each domain has its own spelling, so that none can change another's

@@ -110,7 +110,7 @@ def summarise(
 
     Examples
     --------
-    >>> harda.summarise("shipped", "cohort", "summary", zone="Europe/Berlin").days
+    >>> harda.summarise("shipped", "recordings", "summary", zone="Europe/Berlin").days
     """
     if not (0 <= valid_hours <= 24 and still_minutes >= 1 and jobs >= 1):
         raise HardaError("--valid-hours must be from 0 to 24, and --still-minutes and --jobs at least 1.")

@@ -1,7 +1,8 @@
 """How far a score could move on other recordings of the same person.
 
 The windows of one bout of an activity are right or wrong together, so it is bouts that count. Each is left out in
-turn (the jackknife), and Student's t allows for their being few. `benchmarks/coverage.py` checks this by simulation.
+turn (the jackknife), and Student's t allows for their being few.
+`benchmarks/coverage_of_intervals.py` checks this by simulation.
 """
 
 import itertools

@@ -57,12 +57,12 @@ def panels(
         first, last = begins[rows[0]], begins[rows[-1]] + every * stride
         places, width = (begins[rows] - first) / (last - first), every * stride / (last - first)
         ticks = _clock_ticks(first, last) if name else [(0.0, "1"), (1.0, str(len(begins)))]
-        strips = {title: _bouts(classes_of(rows), places, width) for title, classes_of in answers.items()}
+        strips = {title: bouts_of(classes_of(rows), places, width) for title, classes_of in answers.items()}
         drawn.append(Panel(name, ticks, strips))
     return drawn, len(stretches)
 
 
-def _bouts(codes: np.ndarray, places: np.ndarray, width: float) -> Bouts:
+def bouts_of(codes: np.ndarray, places: np.ndarray, width: float) -> Bouts:
     """A bout ends with its class, or at a gap in time. The class -1 is left blank."""
     firsts = np.flatnonzero(np.r_[True, (np.diff(codes) != 0) | (np.diff(places) > 1.5 * width)])
     bouts: Bouts = {}

@@ -1,4 +1,34 @@
-"""The run folder: its files, and writing them."""
+"""The run folder: its files, and writing them.
+
+A key of metrics.json is there only where it applies. `--json` prints the same facts without the losses.
+
+- `format_version` is 3. `steps`, `train_seconds`, `step_seconds` and `device` say how long training took, and where.
+- `members` has each member's `name` and `steps`, and `losses` the terms of its loss by step.
+- `remarks` are the sentences in which the run says what it chose. `checks` are differences between the domains that
+  look like a slip in the export, and `caveats` are reasons why a score may mean little.
+- `target` has the findings of the steps of adaptation, such as how the axes were `turned`, the classes' `shares`, those
+  that seem `absent`, the share that was `found`, and the `coverage`.
+- `given_labels` has the number of labelled `windows`, their count by class under `classes`, and any `new_classes`.
+  `labels_of_raw_recordings` is true if no part of those recordings was kept for testing.
+- `source` has the domains that trained the first model, after `calibrate` or `shrink`.
+- `scores.MODEL.METRIC` is a score on the `test_windows`. A model is `adapted`, `adapted_smoothed`, `majority`, or a
+  baseline's file. A metric is `weighted_f1`, `macro_f1`, `accuracy` or `f1_without_null`.
+- `verdict` has an `answer`, which is `helped`, `harmed`, `unclear`, `same` or `cannot tell`. It also has the `interval`
+  of the change, the number of `bouts` or true events, and the printed `headline` and `reason`.
+- `held_out` is the estimate of `train`: the scores of its `domains`, their `mean`, that of the `majority` class, and
+  the number of `folds`. Its `rehearsal` has the macro F1 of the `people`, their `mean`, the `worst` one, and the
+  `recall` and `confusion` of the `classes`.
+- `shrunk` has a student's `parameters`, their `bytes_in_c`, its `agreement` with its teacher, and under `lost` and
+  `never_found` the classes that it lacks.
+- `operating_point` has its settings, whether `people` or `stretches` were `held_out` to choose it, and the `scores` and
+  the `curve` on those.
+- `events` has the event `classes`, their `scores` and their `curves` on the test data. The metrics are `share_found`,
+  `false_alarms_per_hour`, `delay_seconds`, `event_f1` and `time_f1`. The model `merged_labels` has no operating point.
+
+While a command writes to the folder, it holds `.harda-lock`, and keeps its new files in `.harda-saving/` and then
+`.harda-saved/`. After a kill, the next command that opens the folder clears away the first, or finishes moving the
+second. In a folder of format 1, `source_only` is one plain network, whatever the run's settings.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -23,6 +53,7 @@ CHECKPOINTS = "unfinished"  # the settings and checkpoints of a run that has not
 PLAIN_BASELINE = "one plain network"  # what `source_only` is in format 1, whatever the run's own settings
 OF_A_TEST = (
     "held_out",
+    "wearers",
     "scores",
     "test_windows",
     "events",

@@ -1,4 +1,11 @@
-"""What a stream has learned of its wearer, as bytes: the parts of their model that are not the shipped one's."""
+"""What a stream has learned of its wearer, as bytes: the parts of their model that are not the shipped one's.
+
+`stream.learned()` gives these bytes, and `harda serve --state` keeps them as `ID.wearer`. They are a safetensors file
+with the tensors `turn`, `wearer.*` and `channel_space.*` where the wearer's model has them, and `prior.*` if the
+shipped model has none. The metadata key `harda-wearer` holds JSON: the `format_version`, which is 1, the wearer's
+`name`, the number of `windows` learned from, a digest of the members as `model`, and one of the tensors as `sha256`. A
+state opens only with the same members.
+"""
 
 import hashlib
 import json

@@ -28,12 +28,28 @@ _MOST_EVENTS = 10_000  # that wait to be taken
 
 @dataclass(frozen=True)
 class Prediction:
-    start: float  # in seconds, on the clock of the time stamps or from the first sample; in samples with no rate
+    """A stream's answer for one window.
+
+    Attributes
+    ----------
+    start, end : float
+        In seconds, on the clock of the time stamps or from the first sample. With no rate, they count samples.
+    label : str
+        The likeliest class.
+    confidence : float
+        Its probability.
+    probabilities : ndarray of shape (classes,)
+        In the order of the model's classes.
+    novelty : float
+        From 0 to 1: how unlike every class the window is.
+    """
+
+    start: float
     end: float
     label: Any
     confidence: float
-    probabilities: np.ndarray = field(repr=False, compare=False)  # in the order of the model's classes
-    novelty: float = 0.0  # from 0 to 1
+    probabilities: np.ndarray = field(repr=False, compare=False)
+    novelty: float = 0.0
 
 
 def as_row(found: Prediction | Event) -> dict[str, Any]:
@@ -50,6 +66,19 @@ class Stream:
 
     `push` takes these steps: `cutter` makes windows, the members encode them, `answer` decodes that, and a `learner`
     updates the model. A server takes the same steps, with the windows of many streams in one batch.
+
+    Notes
+    -----
+    An adapting stream keeps the latest windows, and a bounded number of earlier and of labelled ones in equal numbers
+    by class, so hours of one activity push out no other. Each update starts again from the model that the stream began
+    with. It also searches now and then for a turn of the axes, which makes one `push` take a second or more.
+
+    Examples
+    --------
+    >>> stream = model.stream(adapt=True)
+    >>> last = stream.push(samples)[-1]
+    >>> stream.label(last.end - 10, last.end, "sit")
+    >>> model.stream(adapt=True).restore(stream.learned())
     """
 
     def __init__(
@@ -101,10 +130,19 @@ class Stream:
         return adapter
 
     def label(self, start: float, end: float, label: Any) -> int:
-        """Say what the wearer did from `start` to `end`, on the clock of the predictions, and learn from it at once.
+        """Say what the wearer did a moment ago, and learn from it at once. A later label corrects an earlier one.
 
-        That must be within the last 64 windows of this recording. It gives the number of windows that were labelled,
-        which are those whose middles lie in that time. A later label corrects an earlier one.
+        Parameters
+        ----------
+        start, end : float
+            A time within the last 64 windows of this recording, on the clock of the predictions.
+        label : str
+            One of the model's classes.
+
+        Returns
+        -------
+        int
+            The number of windows that were labelled, which are those whose middles lie in that time.
         """
         learner = self._adapting()
         count = learner.label(start, end, label)
@@ -128,9 +166,28 @@ class Stream:
     def push(self, samples: Any, times: Any = None) -> list[Prediction]:
         """Add samples, and get a prediction for each window that they complete.
 
-        `samples` is (samples, channels) in the model's order, a table with named columns, or complex WiFi packets.
-        `times` are their stamps in seconds. Lost samples, seen as a step in time or as a row with NaN, are
-        interpolated; after a longer gap, or a fall of the clock, windows begin anew.
+        Parameters
+        ----------
+        samples : array of shape (samples, channels), DataFrame or dict
+            An array has the model's channels in the model's order, or complex WiFi packets. A table is read by the
+            names of its columns, and a name such as `acc_x (m/s²)` also gives the unit. A row with NaN is a lost
+            sample.
+        times : array of shape (samples,), optional
+            Their stamps in seconds. A table may have them in a column `time`.
+
+        Returns
+        -------
+        list of Prediction
+
+        Notes
+        -----
+        - Jitter and lost samples are interpolated. Late or repeated samples are dropped.
+        - Windows begin anew after a gap of over `max_gap`, and when the clock falls back by more than that or 2 s.
+        - A single stamp that jumps away from its neighbours costs only its own sample, as does an absurd value.
+        - Stamps in another unit, or of a clearly different rate, are refused. With an `input_rate`, a link may stall or
+          catch up for its first 960 samples.
+        - Interpolation waits for one more sample, and the filter for a faster device waits for ten at the model's rate,
+          so a prediction can come a little after its window ends.
         """
         return self._predict(self.cutter.cut(samples, times))
 

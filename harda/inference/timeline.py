@@ -38,12 +38,24 @@ def merge_windows(table: pd.DataFrame, follows: np.ndarray) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Timeline:
-    """The tables have start and end in seconds, label, confidence and novelty; and of several, `recording`."""
+    """The labels of raw recordings. Get one from `Adapter.timeline`.
+
+    Attributes
+    ----------
+    windows : DataFrame
+        A row for each window: `start`, `end`, `label`, `confidence` and `novelty`; and of several, `recording`.
+    segments : DataFrame
+        The same, with neighbouring windows of one activity merged.
+    warnings : list of str
+        What seems wrong with the input. Each has a `kind`.
+    events : DataFrame
+        A row for each event, with no novelty. It is empty for a model with no events.
+    """
 
     windows: pd.DataFrame
     segments: pd.DataFrame
     warnings: list[Message]
-    events: pd.DataFrame  # with no novelty; empty for a model with no events
+    events: pd.DataFrame
 
     @property
     def seconds(self) -> pd.Series:

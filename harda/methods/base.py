@@ -13,15 +13,30 @@ from harda.networks.network import Network
 
 @dataclass(frozen=True)
 class Batch:
-    """One step's inputs, augmented and standardised. The target has no labels."""
+    """One training step's inputs, augmented and standardised. The target has no labels.
 
-    source: Tensor  # (batch, channels, time)
-    labels: Tensor  # the source's, one-hot or smoothed: (batch, classes)
-    target: Tensor  # (views, batch, channels, time): the same windows, augmented anew for each view
-    step: int  # from 0
+    Attributes
+    ----------
+    source : Tensor of shape (batch, channels, time)
+    labels : Tensor of shape (batch, classes)
+        The source's, one-hot or smoothed.
+    target : Tensor of shape (views, batch, channels, time)
+        The same windows, augmented anew for each view. There is one view, unless the method sets `views`.
+    step, steps : int
+        This step, from 0, and how many there are.
+    rng : numpy.random.Generator
+        Draw from this, so that a seed repeats the run.
+    pseudo_labels : Tensor of shape (batch, classes), or None
+        Those of the target's windows, where an earlier step of adaptation made some.
+    """
+
+    source: Tensor
+    labels: Tensor
+    target: Tensor
+    step: int
     steps: int
-    rng: np.random.Generator  # draw from this, and a seed repeats the run
-    pseudo_labels: Tensor | None = None  # (batch, classes): of the target's windows, where an earlier step made some
+    rng: np.random.Generator
+    pseudo_labels: Tensor | None = None
 
     @property
     def progress(self) -> float:
@@ -45,7 +60,19 @@ class Method(nn.Module):
         self.options = self.options_in(settings)
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
-        """Weighted scalar terms by name. The trainer minimises their sum."""
+        """Give one step's loss terms. The trainer minimises their sum.
+
+        Parameters
+        ----------
+        network : Network
+            Its `encode` turns windows into features, and its `classify` turns features into logits.
+        batch : Batch
+
+        Returns
+        -------
+        dict of str to Tensor
+            The weighted scalar terms, by name.
+        """
         raise NotImplementedError
 
     @classmethod

@@ -1,4 +1,13 @@
-"""CDAN+E: an adversary that sees the features together with the predicted class (Long et al. 2018)."""
+"""CDAN+E: an adversary that sees the features together with the predicted class (Long et al. 2018).
+
+The product of features and predictions, and the weights by entropy, were checked against the authors' code
+(thuml/CDAN).
+
+- The adversary is harda's usual one, with one hidden layer of 128. Theirs has two hidden layers and dropout.
+- No gradient flows through the weights. Their code sends a reversed one.
+- Where features times classes are over 4,096, a random map to 1,024 values stands for the product. These two sizes were
+  not checked.
+"""
 
 import torch
 from pydantic import NonNegativeFloat

@@ -1,4 +1,8 @@
-"""Deep CORAL: the features of both domains get one covariance (Sun and Saenko 2016)."""
+"""Deep CORAL: the features of both domains get one covariance (Sun and Saenko 2016).
+
+The formula was checked against other people's implementations, and not against the authors' own. The term is on the
+backbone's output, with the weight that JDDA's authors give it.
+"""
 
 import torch
 from pydantic import NonNegativeFloat
@@ -16,7 +20,7 @@ def coral_distance(source: Tensor, target: Tensor) -> Tensor:
 
 class CORAL(Method):
     class Options(Method.Options):
-        domain_weight: NonNegativeFloat = 32.0
+        domain_weight: NonNegativeFloat = 32.0  # of the distance between the covariances
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
         source, target = network.encode(torch.cat([batch.source, batch.target[0]])).chunk(2)

@@ -1,4 +1,9 @@
-"""CoTMix: each window is contrasted with its temporal mix with the other domain (Eldele et al. 2023)."""
+"""CoTMix: each window is contrasted with its temporal mix with the other domain (Eldele et al. 2023).
+
+The mix, the four terms and their settings for HAR were checked against the authors' code (emadeldeen24/CoTMix and
+AdaTime). Here the span is a share of the window, so that it suits other lengths, and a domain's windows and their mixes
+pass as one batch.
+"""
 
 from typing import Annotated
 
@@ -31,13 +36,13 @@ class CoTMix(Method):
     class Options(Method.Options):
         """The authors' values for HAR."""
 
-        ratio: Annotated[float, Field(gt=0.5, le=1)] = 0.9
+        ratio: Annotated[float, Field(gt=0.5, le=1)] = 0.9  # the window's own share of its mix
         span: Annotated[float, Field(gt=0, le=1)] = 14 / 128  # of a window, over which the other domain is averaged
-        temperature: PositiveFloat = 0.2
-        source_weight: NonNegativeFloat = 0.78
+        temperature: PositiveFloat = 0.2  # of the contrastive terms
+        source_weight: NonNegativeFloat = 0.78  # of the source's cross-entropy
         class_weight: NonNegativeFloat = 0.02  # their 0.1, which their code multiplies by the temperature
-        target_weight: NonNegativeFloat = 0.1
-        entropy_weight: NonNegativeFloat = 0.05
+        target_weight: NonNegativeFloat = 0.1  # of the target's contrastive term
+        entropy_weight: NonNegativeFloat = 0.05  # of the target's entropy
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
         options, x_s, x_t, size = self.options, batch.source, batch.target[0], len(batch.source)

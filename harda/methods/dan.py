@@ -1,4 +1,9 @@
-"""DAN: the deep adaptation network, which lowers a multi-kernel MMD between the domains (Long et al. 2015)."""
+"""DAN: the deep adaptation network, which lowers a multi-kernel MMD between the domains (Long et al. 2015).
+
+The five kernels and their bandwidths were checked against the authors' code (thuml/Xlearn), but the weight was not. As
+in that code, the kernels have equal weights, and the MMD is over all pairs of a batch. The authors leave out each
+sample's pair with itself, and harda keeps it. Only the backbone's output is aligned.
+"""
 
 import torch
 from pydantic import NonNegativeFloat
@@ -23,7 +28,7 @@ def squared_mmd(source: Tensor, target: Tensor) -> Tensor:
 
 class DAN(Method):
     class Options(Method.Options):
-        domain_weight: NonNegativeFloat = 1.0
+        domain_weight: NonNegativeFloat = 1.0  # of the maximum mean discrepancy
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
         source, target = network.encode(torch.cat([batch.source, batch.target[0]])).chunk(2)

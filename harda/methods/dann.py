@@ -13,7 +13,7 @@ from harda.networks.network import Network
 
 class DANN(Method):
     class Options(Method.Options):
-        domain_weight: NonNegativeFloat = 1.0
+        domain_weight: NonNegativeFloat = 1.0  # of the adversary's loss
 
     def __init__(self, network: Network, settings: Settings) -> None:
         super().__init__(network, settings)

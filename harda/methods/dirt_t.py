@@ -1,4 +1,7 @@
-"""DIRT-T: VADA, then refinement on the target alone, held close to a teacher (Shu et al. 2018)."""
+"""DIRT-T: VADA, then refinement on the target alone, held close to a teacher (Shu et al. 2018).
+
+It reads the settings of VADA. Its second phase has a new optimiser.
+"""
 
 import copy
 

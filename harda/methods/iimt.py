@@ -2,6 +2,22 @@
 
 Names follow the paper: x is an input, z its features, y a source label and q a virtual or mixed label. The suffix
 `st` is the source-dominant mix, `ts` the target-dominant one, and `ss` and `tt` the mixes within a domain.
+
+`virtual_labels` is Section 2.1, and `mix` and `mixing_weights` are Eq. 1 and 2. `IIMT.losses` sums the terms as in Eq.
+9. Where the paper leaves a choice open, harda reads it as follows.
+
+- Eq. 6 prints the source-dominant mix twice. Its second term takes the target-dominant one. The encoder gets the
+  adversary's gradient reversed, at a strength that rises as in DANN.
+- Eq. 9's first term is the inter-domain label loss. It and Eq. 5 apply in both directions, and the two are added.
+- Eq. 5 is a mean over features: the text says MSE, and the formula's sum swamps the other terms. Eq. 8 sums over
+  classes.
+- No gradient flows through virtual labels or through Eq. 4's target. Each sample has its own λ.
+- The four mixed batches go through the encoder as one, and so do the views with the source, so that batch norm sees
+  both domains together.
+- The rows of Table 4 are the source's cross-entropy; DANN; the two intra-domain terms in place of that cross-entropy;
+  plus the inter-domain label term, with the adversary now on mixed samples; plus the feature term.
+
+Where an earlier step has made pseudo-labels, they are averaged with the mean over the views before it is sharpened.
 """
 
 import math
@@ -37,14 +53,14 @@ def squared_error(logits: Tensor, labels: Tensor) -> Tensor:
 class IIMT(Method):
     class Options(Method.Options):
         alpha: PositiveFloat = 0.75  # of the Beta distribution that mixing weights come from
-        views: PositiveInt = 2  # K
-        temperature: PositiveFloat = 0.5  # T
+        views: PositiveInt = 2  # K, the augmented views whose predictions make a virtual label
+        temperature: PositiveFloat = 0.5  # T, which sharpens the virtual labels
         inter_mixup: bool = True  # false: no mixing across domains, so the adversary sees unmixed samples
-        inter_weight: NonNegativeFloat = 1.0
-        domain_weight: NonNegativeFloat = 1.0
-        feature_weight: NonNegativeFloat = 1.0
-        source_weight: NonNegativeFloat = 1.0
-        target_weight: NonNegativeFloat = 1.0  # reached at the last step, from 0
+        inter_weight: NonNegativeFloat = 1.0  # of Eq. 3
+        domain_weight: NonNegativeFloat = 1.0  # of Eq. 6
+        feature_weight: NonNegativeFloat = 1.0  # of Eq. 5
+        source_weight: NonNegativeFloat = 1.0  # of Eq. 7
+        target_weight: NonNegativeFloat = 1.0  # of Eq. 8; it is reached at the last step, from 0
 
     def __init__(self, network: Network, settings: Settings) -> None:
         super().__init__(network, settings)

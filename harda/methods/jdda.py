@@ -1,4 +1,8 @@
-"""JDDA: CORAL, and source classes that are tight and far apart (Chen et al. 2019, the instance-based form)."""
+"""JDDA: CORAL, and source classes that are tight and far apart (Chen et al. 2019, the instance-based form).
+
+Both terms, the margin and the weights were checked against the authors' code (chenchao666/JDDA-Master). At those
+weights the class term is small beside the others, so JDDA scores much as CORAL does.
+"""
 
 import torch
 from pydantic import NonNegativeFloat
@@ -19,9 +23,9 @@ def discriminative_loss(features: Tensor, labels: Tensor, margin: float) -> Tens
 
 class JDDA(Method):
     class Options(Method.Options):
-        domain_weight: NonNegativeFloat = 32.0
+        domain_weight: NonNegativeFloat = 32.0  # of CORAL's term
         class_weight: NonNegativeFloat = 0.03 / 128**2  # the authors divide the mean by their batch size squared
-        margin: NonNegativeFloat = 100.0
+        margin: NonNegativeFloat = 100.0  # a squared distance between features of different classes
 
     def losses(self, network: Network, batch: Batch) -> dict[str, Tensor]:
         options = self.options

@@ -1,6 +1,13 @@
 """Self-ensembling (French et al. 2018), which the IIMT paper lists as the Π-model.
 
 A teacher, whose weights are a running mean of the network's, sees another view of each target window.
+
+Both terms and all settings were checked against the authors' code (Britefury/self-ensemble-visual-domain-adapt).
+
+- The teacher's decay starts lower and rises, since a run of 300 steps would never forget its first weights.
+- The network is scored, and not its teacher.
+- Where a recipe smooths the labels, the threshold is lowered in proportion.
+- The views differ only by the recipe's augmentation. That of `paper` is slight, so the term has little to do there.
 """
 
 import copy
@@ -31,7 +38,7 @@ class PiModel(Method):
     views = 2
 
     class Options(Method.Options):
-        target_weight: NonNegativeFloat = 3.0
+        target_weight: NonNegativeFloat = 3.0  # of the disagreement with the teacher
         balance_weight: NonNegativeFloat = 0.005  # of the target's weight
         threshold: Annotated[float, Field(ge=0, lt=1)] = 0.968  # of the teacher's confidence
         teacher_decay: Annotated[float, Field(ge=0, lt=1)] = 0.99  # with 0, the network is its own teacher

@@ -1,6 +1,17 @@
 """Raincoat for a closed set of classes: Sinkhorn alignment and reconstruction (He et al. 2023).
 
 Its encoder is the backbone `time-frequency`. The loss works with any backbone.
+
+It was checked against three versions of the authors' code (mims-harvard/Raincoat), of which two have a contrastive term
+in place of the reconstruction.
+
+- The encoder's time half is harda's `cnn`. Its frequency half uses a Hann window, where the authors' code takes the
+  cosine of the values, and it mixes the channels into at most 16.
+- The features are scaled to unit length for the Sinkhorn distance, and not for the head.
+- The Sinkhorn plan has 20 iterations at a blur of 0.05, against up to 1,000 at 0.001, and no gradient flows through it.
+  The cost is the squared distance; which cost their published runs used was not checked.
+- The decoder is one linear layer from the features, and its error is a mean and not a sum.
+- The correction step, which finds classes that the source lacks, is left out.
 """
 
 import math
@@ -29,9 +40,9 @@ def sinkhorn_cost(source: Tensor, target: Tensor, blur: float) -> Tensor:
 
 class Raincoat(Method):
     class Options(Method.Options):
-        domain_weight: NonNegativeFloat = 1.0
-        reconstruction_weight: NonNegativeFloat = 1.0
-        blur: PositiveFloat = 0.05
+        domain_weight: NonNegativeFloat = 1.0  # of the Sinkhorn distance
+        reconstruction_weight: NonNegativeFloat = 1.0  # of the error in rebuilding the window
+        blur: PositiveFloat = 0.05  # the regularisation of the Sinkhorn distance
 
     def __init__(self, network: Network, settings: Settings) -> None:
         super().__init__(network, settings)

@@ -1,4 +1,13 @@
-"""SHOT: train on the source, freeze the head, and fit the features to it on the target alone (Liang et al. 2020)."""
+"""SHOT: train on the source, freeze the head, and fit the features to it on the target alone (Liang et al. 2020).
+
+The terms, their weights, the label smoothing and the two rounds of centroids were checked against the authors' code
+(tim-learn/SHOT).
+
+- The centroids are renewed at each step from the batch and the 256 target windows before it. The authors use the whole
+  target, once an epoch.
+- There is no bottleneck layer, and the head has no weight normalisation.
+- A network that has already trained on the source skips the first phase.
+"""
 
 from typing import Annotated
 
@@ -43,7 +52,7 @@ class SmoothedSource(Method):
 
 class SHOT(Method):
     class Options(Method.Options):
-        label_weight: NonNegativeFloat = 0.3  # β
+        label_weight: NonNegativeFloat = 0.3  # β, the weight of the pseudo-labels
         target_share: Annotated[float, Field(gt=0, lt=1)] = 0.5  # of the steps, for the second phase
 
     memory: Tensor

@@ -1,4 +1,8 @@
-"""VADA: an adversary, confident target predictions and virtual adversarial training (Shu et al. 2018)."""
+"""VADA: an adversary, confident target predictions and virtual adversarial training (Shu et al. 2018).
+
+It departs from its paper in its optimiser, in having no weight averaging, and in reversing the gradient. Its power step
+probes at the full radius, since a tiny probe is lost in bfloat16.
+"""
 
 import math
 from typing import Annotated
@@ -47,11 +51,11 @@ class VADA(Method):
     class Options(Method.Options):
         """For VADA and DIRT-T. The weights and the radius are those of Shu et al. 2018."""
 
-        domain_weight: NonNegativeFloat = 0.01
+        domain_weight: NonNegativeFloat = 0.01  # of the adversary's loss
         source_weight: NonNegativeFloat = 1.0  # of the source's virtual adversarial term
         target_weight: NonNegativeFloat = 0.01  # of the target's entropy and virtual adversarial term
         radius: PositiveFloat = 3.5  # for an input of 32 x 32 x 3 values; it scales with the root of their number
-        teacher_weight: NonNegativeFloat = 0.01
+        teacher_weight: NonNegativeFloat = 0.01  # of DIRT-T's distance from its teacher
         teacher_share: Annotated[float, Field(gt=0, lt=1)] = 0.25  # of the steps, for DIRT-T's second stage
         teacher_renewal: Annotated[float, Field(gt=0, le=1)] = 1 / 16  # of the steps: 5,000 of the published 80,000
 

@@ -1,4 +1,11 @@
-"""Giving a trained model its operating point, from parts of its source that other models hold out in turn."""
+"""Giving a trained model its operating point, from parts of its source that other models hold out in turn.
+
+Three more models each hold out a third of the source's people, or stretches of time where the events are all of one
+such third. No test label takes part. By default the point has the best mean of event F1 and F1 by time. The least
+length is tried at up to 0.8 times the median length of a class's events, and the gap at up to that median. Each point's
+merit is averaged with its neighbours', since with few events the best single point is mostly luck. For a wanted rate of
+false alarms those lengths stay, and the threshold is the one that finds most within that rate.
+"""
 
 import difflib
 import math

@@ -1,4 +1,23 @@
-"""The model file: weights, and in its metadata all that inference needs. docs/formats.md gives the layout."""
+"""The model file: weights, and in its metadata all that inference needs.
+
+It is a safetensors file. Its metadata key `harda` holds JSON with the `format_version`, a `sha256` of the weights and
+facts, and the facts under `info`. Beside the members' weights, it may have these tensors:
+
+- `turn` is the matrix that takes the wearer's axes to the source's.
+- `sharpening` is the inverse temperature of the probabilities.
+- `least_motion` has each channel's standard deviation below which a window counts as lying on a table.
+- `prior.*` is the space of the class prototypes, with each class's mean in the source.
+- `wearer.*` has the counts and sums of the wearer's features, and the prototypes that they give. `channel_space.*` adds
+  WiFi's channel statistics.
+- `novelty.*` has the means of each class, and of clusters of the target's windows.
+- `channel_classifier.*` is a linear classifier of channel statistics, in a WiFi model that began in format 2.
+- `anchor.*` is the shipped model within a calibrated one, as far as it differs. No export holds it.
+- `fallback.*` has the members that answer for unfamiliar input, where those are not the model's own.
+
+The facts of those two inner models stand under their names, where `shared` says which parts they have in common with
+the outer one. Format 1 lists only `frontends`, which share the run's backbone. Format 2 calls `novelty` `landmarks`,
+`channel_classifier` `levels`, and each member's `std` `spread`.
+"""
 
 import hashlib
 import json

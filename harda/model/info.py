@@ -1,4 +1,4 @@
-"""What a model file says beside its weights. docs/formats.md describes each key."""
+"""What a model file says beside its weights."""
 
 from typing import Any, Self
 
@@ -50,16 +50,17 @@ class Record(Strict):
 
 
 class ModelInfo(Strict):
-    spec: WindowSpec
-    classes: tuple[bool | int | float | str, ...]
+    spec: WindowSpec  # the windows that the model takes, as in a data set
+    classes: tuple[bool | int | float | str, ...]  # in the order of the probabilities
     shares: tuple[float, ...]  # of the classes, in the source
-    members: tuple[Member, ...]
-    settings: Settings
-    profile: Profile  # of the target, or with none, of the source
+    members: tuple[Member, ...]  # each with its front end, its backbone, and how its batches are made
+    settings: Settings  # those of its run
+    profile: Profile  # reference statistics of the target or else the source, for the input warnings
     transitions: tuple[tuple[float, ...], ...] | None  # of the smoother; None where the source had no order in time
     given_labels: int = 0  # how many of a target's windows it has learned from with their labels
+    # The operating point: the event classes, the threshold, and each one's lengths.
     events: OperatingPoint | None = None
-    constants: OutputConstants = OutputConstants()
+    constants: OutputConstants = OutputConstants()  # the numbers that shape its novelty and its smoothing
     history: tuple[Record, ...] = ()  # the steps of adaptation that made it
     trained_in_format: int = 3  # that of the file in which its members were first stored
     source_read_by_0_2: bool = False  # its data set was prepared by harda 0.2 or older

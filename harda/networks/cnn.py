@@ -21,7 +21,10 @@ class _PairMax(nn.Module):
 
 
 class CNN(nn.Module):
-    """With `course`, it keeps when things happen: an early and a late mean over time, and the maximum."""
+    """Three blocks of convolution over time with batch norm, then the mean over time.
+
+    With `course`, it keeps when things happen: an early and a late mean over time, and the maximum.
+    """
 
     side_by_side = True
 

@@ -13,7 +13,7 @@ NARROW_CPU = torch.backends.cpu.get_cpu_capability() == "AVX2"  # with AVX-512, 
 
 
 class DeepConvLSTM(nn.Module):
-    """Four unpadded convolutions along time that keep the sensor channels apart, then two LSTM layers."""
+    """Four convolutions along time that keep the channels apart, then two LSTM layers (Ordóñez and Roggen 2016)."""
 
     batch_size = 64
     learning_rate = 1e-3

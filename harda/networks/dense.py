@@ -6,6 +6,8 @@ from torch import nn
 
 
 class Dense(nn.Sequential):
+    """Two dense layers with batch norm, for hand-crafted features."""
+
     side_by_side = True
     stays_float32 = True
 

@@ -10,6 +10,8 @@ _MOST_MODES, _MOST_MIXES = 64, 16
 
 
 class TimeFrequency(nn.Module):
+    """Raincoat's encoder (He et al. 2023), with one branch over time and one over frequency."""
+
     side_by_side = True
     waves: Tensor
 

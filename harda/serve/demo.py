@@ -7,23 +7,16 @@ from contextlib import suppress
 
 import numpy as np
 
-from harda.data_prep import watch
 from harda.errors import HardaError
 from harda.serve.hub import Hub
+from harda.workflows.demo import WEARERS, exercises
 
-_SECONDS_EACH = 20  # of an exercise, before the next
+_SAMPLES_EACH = 1000  # of an exercise, before the next: 20 s
 
 
 def _signals() -> dict[str, np.ndarray]:
-    """For each person whom the demo's model has not seen: their right arm's exercises, one after another."""
-    parts: dict[str, list[np.ndarray]] = {}
-    for part in watch.read(None, by="arm").parts:
-        if (part.domain, part.split) == ("right", "test"):
-            recording = part.recording
-            assert recording.rate_hz
-            length = round(_SECONDS_EACH * recording.rate_hz)
-            parts.setdefault(recording.name.partition("-")[0], []).append(recording.signal[:length])
-    return {name: np.concatenate(own) for name, own in parts.items()}
+    """For three of the demo's new wearers: their exercises, one after another."""
+    return {name: np.concatenate([each.signal[:_SAMPLES_EACH] for each in exercises(name)]) for name in WEARERS[-3:]}
 
 
 async def play(hub: Hub) -> None:

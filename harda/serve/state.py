@@ -1,4 +1,4 @@
-"""`--state`: a file for each wearer, with what has been learned of them. docs/formats.md gives its layout."""
+"""`--state`: a file for each wearer, with what has been learned of them. `live_state` gives its layout."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,15 @@
-"""`prepare images`: whichever of MNIST, MNIST-M, SVHN, Syn Digits, CIFAR-10 and STL-10 lie under one path."""
+"""`prepare images`: whichever of MNIST, MNIST-M, SVHN, Syn Digits, CIFAR-10 and STL-10 lie under one path.
+
+It needs the `vision` extra, and any archives inside the path must be unpacked. Only MNIST and MNIST-M were tried on
+real files. These are the domains and their files:
+
+- `mnist`: `train-images-idx3-ubyte`, `train-labels-idx1-ubyte`, and the two `t10k` files, with or without `.gz`.
+- `mnist-m`: `mnist_m_train/*.png` and `mnist_m_train_labels.txt`, and the same for `test`.
+- `svhn`: `train_32x32.mat` and `test_32x32.mat`.
+- `syn-digits`: `synth_train_32x32.mat` and `synth_test_32x32.mat`.
+- `cifar`: `data_batch_N.bin` and `test_batch.bin`. Its class frog is dropped, since STL lacks it.
+- `stl`: `train_X.bin` and `train_y.bin`, and the same for `test`. Its class monkey is dropped.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -58,7 +69,7 @@ def _parts(path: Path, prepared: Prepared) -> Iterator[Part]:
             )
     if not counts:
         raise HardaError(
-            f"{path} holds none of the image sets. docs/datasets.md lists their files; unpack inner archives."
+            f"{path} holds none of the image sets. The reference lists their files; unpack inner archives."
         )
     if all((counts[domain, "train"], counts[domain, "test"]) == _PUBLISHED_SIZES[domain] for domain, _ in list(counts)):
         prepared.protocol = "images"

@@ -4,14 +4,14 @@ from harda.networks.convnet import ConvNet
 
 
 class Small(ConvNet):
-    """For digits."""
+    """The small nine-layer network of Shu et al. 2018, for digits."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__(shape[0], (64, 64, 64), pool=(2, 2))
 
 
 class Large(ConvNet):
-    """For CIFAR-10 and STL-10."""
+    """The large nine-layer network of Shu et al. 2018, for CIFAR-10 and STL-10."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__(shape[0], (96, 192, 192), pool=(2, 2))

@@ -78,7 +78,7 @@ def benchmark(
 
     Examples
     --------
-    >>> harda.benchmark("watch", methods=["dann", "iimt-paper"], seeds=1).cells
+    >>> harda.benchmark("watch", methods=["dann"], seeds=1).cells
     """
     name = str(name)
     paths = None if data is None else [path_of(each) for each in ([data] if isinstance(data, Data) else data)]

@@ -22,6 +22,11 @@ class Run:
         The domain that it was made for or scored on.
     metrics : dict
         The facts of training and the scores, as in metrics.json.
+
+    Examples
+    --------
+    >>> run = harda.evaluate("shipped", "data/recordings.h5", target="anna")
+    >>> print(run.path, run.scores, run.verdict)
     """
 
     path: Path

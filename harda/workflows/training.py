@@ -1,7 +1,6 @@
 """Training a model from a data set, and scoring one."""
 
 import sys
-import tempfile
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -57,7 +56,7 @@ def train(
 
     Examples
     --------
-    >>> shipped = harda.train("data/recordings.h5", source="all", out="shipped")
+    >>> run = harda.train("data/recordings.h5", source="all", out="new-model")
     """
     options = settings | {"source": source, "data": data}
     return _carry_out("train", TrainSettings, options, config, out, resume, force, verbose)
@@ -95,7 +94,7 @@ def adapt(
     Examples
     --------
     >>> run = harda.adapt("data/recordings.h5", source="anna", target="ben", out="run")
-    >>> print(run.scores["adapted"]["macro_f1"], run.verdict["headline"])
+    >>> print(run.scores, run.verdict)
     """
     options = settings | {"source": source, "target": target, "data": data}
     options["target_labels"] = check_label_count(target_labels)
@@ -121,22 +120,12 @@ def evaluate(run: str | PathLike, data: Data | None = None, *, target: str, back
 
     Examples
     --------
-    >>> harda.evaluate("run", "data/recordings.h5", target="ben").scores
+    >>> harda.evaluate("shipped", "data/recordings.h5", target="anna").scores
     """
     from harda.workflows import runs
 
     dataset = Dataset(locate.path_of(data)) if data else locate.find_dataset([target])
     return runs.evaluate(Path(run), dataset, target, backbone)
-
-
-def demo(out: str | PathLike | None = None, *, force: bool = False, verbose: bool = False) -> Run:
-    """Adapt from the left arm to the right on the embedded smartwatch recordings, by default into runs/demo."""
-    from harda import data_prep
-    from harda.workflows import runs
-
-    with locate.run_folder(out, "demo", force, locate.REMEDY) as home, tempfile.TemporaryDirectory() as scratch:
-        dataset = data_prep.prepare("watch", out=Path(scratch, "watch.h5"), by="arm")
-        return runs.adapt(dataset, RunSettings(source=("left",), target="right"), home, verbose=verbose)
 
 
 def _carry_out(

@@ -60,7 +60,7 @@ def calibrate(
     recipe : path, optional
         A TOML file whose `adaptation` lists the steps, in place of the default's.
     steps : int, optional
-        The length of training.
+        The length of training, for a recipe that trains.
     backbone : str, optional
         "file.py:Class", if the run used a backbone of your own.
     force, verbose : bool
@@ -138,7 +138,7 @@ def shrink(
 
     Examples
     --------
-    >>> harda.shrink("for-ben", "recordings/ben", out="small").model.export("model.c")
+    >>> harda.shrink("shipped", "recordings/ben", accept_loss=True, out="small").model.export("model.c")
     """
     run, path, out = Path(run), path_of(path), Path(out)
     if source and not data:

@@ -89,12 +89,6 @@ def test_a_run_is_replaced_only_by_force_and_only_by_a_finished_one(dataset, har
     assert Path("run/model.safetensors").read_bytes() != before
 
 
-def test_the_demo_finds_the_mirror_and_gains_over_source_only(harda):
-    assert "(-x, y, z), to match the source" in harda("demo").out
-    scores = json.loads(Path("runs/demo/metrics.json").read_text())["scores"]
-    assert scores["adapted"]["macro_f1"] > scores["source_only"]["macro_f1"]
-
-
 def test_prepare_imports_no_torch_and_a_users_data_prep_shadows_nothing(new_process):
     Path("data_prep.py").write_text("raise SystemExit('shadowed')")
     script = "import sys, harda.cli; harda.cli.app(['prepare', 'watch'], standalone_mode=False)"

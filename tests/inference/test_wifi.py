@@ -1,8 +1,10 @@
 """Captures of a simulated room, through `prepare`, `adapt`, `predict`, the stream and the export."""
 
+import doctest
 import re
 import shlex
 import struct
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +104,8 @@ def test_the_pages_example_learns_from_the_phase_and_exports(harda, capsys):
         if language == "python":
             exec(code, {})
     assert set(capsys.readouterr().out.split()[1::2]) == {"walk"}
+    for example in doctest.DocTestParser().get_examples(read_packets.__doc__):
+        exec(example.source, {"harda": sys.modules["harda"]})
     assert "macro F1" in harda("evaluate run --target hall").out
     model, windows = load("run"), np.asarray(Dataset("data/recordings.h5", phase=True).windows("hall", "train"))
     model.export("model.onnx")

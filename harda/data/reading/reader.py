@@ -29,8 +29,27 @@ from harda.errors import HardaError, LacksChannels
 def read_recording(source: str | Path | pd.DataFrame, labels: str | Path | None = None, **options: Any) -> Recording:
     """Read one recording at a steady rate, with named channels in g, rad/s and dB.
 
-    `labels` is a file of intervals; one inside a recording's folder is found by itself. The options are the fields of
-    `ReadOptions`, such as `rate=50`. The result's `reports` say what was inferred, and what became of every row.
+    Parameters
+    ----------
+    source : path or DataFrame
+        A file, a folder with a file for each sensor, or a table.
+    labels : path, optional
+        A label file. One inside a recording's folder is found by itself.
+    **options
+        The reading options of the commands, with `_` for `-`. `rate` resamples to that many Hz, and `phase=True` adds
+        the cleaned phases of a WiFi capture.
+
+    Returns
+    -------
+    Recording
+        It has the `signal`, of shape (samples, channels), with its `channels`, `units`, `rate_hz` and `zone`. Its
+        `labels` are places among its `classes`, or -1. `stretches` has the first row and the time of each stretch
+        without a gap. The `reports` say what was inferred, and what became of every row.
+
+    Examples
+    --------
+    >>> recording = harda.read_recording("recordings/ben/monday", rate=50)
+    >>> print(recording.channels, recording.signal.shape, recording.reports[0].notes)
     """
     settings = check(ReadOptions, options, "read_recording")
     entry = one_recording(source, settings)

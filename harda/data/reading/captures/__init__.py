@@ -1,4 +1,13 @@
-"""WiFi captures: a module a card, each from a file's bytes to `Packets`."""
+"""WiFi captures: a module a card, each from a file's bytes to `Packets`.
+
+A capture becomes amplitudes in dB, with a channel for each receiving antenna and subcarrier. It may have 1 GiB.
+
+- Only the first transmit stream is read. Of several senders or widths, only the commonest is read.
+- An antenna is kept if most packets have it, and a packet that lacks such an antenna is left out.
+- A last packet that is cut off is left out. Damage that would cost the rest of the file is refused, with its place.
+- A reading of zero is too small for the card's integers. It counts as half of its packet's weakest other reading.
+- A capture whose packets span no time needs `--input-rate`.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -44,7 +53,23 @@ def _as_ascii(content: bytes) -> bytes:
 
 
 def read_packets(path: str | Path, chip: str | None = None) -> Packets:
-    """A capture's packets as they came: their uneven times, and their complex channel state."""
+    """Read a WiFi capture's packets as they came.
+
+    Parameters
+    ----------
+    path : path
+    chip : {"4339", "43455c0", "4358", "4366c0"}, optional
+        The chip that wrote a Nexmon capture.
+
+    Returns
+    -------
+    Packets
+        It has their uneven `times` in seconds, the complex `csi` of shape (packets, channels), and the `channels`.
+
+    Examples
+    --------
+    >>> packets = harda.read_packets("rooms/lab/monday.dat")
+    """
     return _decode(Path(path), check(ReadOptions, {"chip": chip}, "read_packets"))
 
 

@@ -1,4 +1,9 @@
-"""Logs of the Atheros CSI Tool (Xie et al. 2015), in either byte order: routers write big-endian ones."""
+"""Logs of the Atheros CSI Tool (Xie et al. 2015), in either byte order: routers write big-endian ones.
+
+The channels are `antenna1_subcarrier-28` to `antenna3_subcarrier+28`, or to ±58 at 40 MHz. Only 20 MHz was tried on a
+real capture. Values are read in the order of the tool's own C code. csiread 1.4.1 swaps antennas and streams, so with
+several streams its antennas 2 and 3 are not harda's.
+"""
 
 import itertools
 import struct

@@ -1,6 +1,12 @@
 """Serial logs of Espressif's esp-csi and of ESP32-CSI-Tool: a row a packet, ending in [imaginary, real, ...].
 
 The orders of subcarriers are those of ESP-IDF's guide, "Wi-Fi Channel State Information", and of esp-csi's own table.
+
+The channels are `subcarrier-26` to `subcarrier+26`. The ESP32, S2, S3 and C3 lack `subcarrier+1`, and the C5 and C6
+reach ±58 at 40 MHz and ±122 for 802.11ax. harda tells the order by where the silent subcarriers lie, and otherwise by
+the column `secondary_channel`. A C5 or C6 log that fits no known order is refused, as are the C5's 12-bit values. If
+the header line was missed, the tools' usual columns are assumed. Only an ESP32 with no secondary channel was tried on a
+real capture.
 """
 
 import csv

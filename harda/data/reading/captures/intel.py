@@ -1,4 +1,8 @@
-"""Logs of the Intel 5300's CSI Tool (Halperin et al. 2011), scaled as that tool's get_scaled_csi does."""
+"""Logs of the Intel 5300's CSI Tool (Halperin et al. 2011), scaled as that tool's get_scaled_csi does.
+
+The channels are `antenna1_subcarrier1` to `antenna3_subcarrier30`. The antennas' phases jump against each other by
+quarter turns, so the phase is cleaned by a line and not by their ratio.
+"""
 
 import struct
 from collections import Counter

@@ -1,4 +1,10 @@
-"""pcap files of Nexmon CSI's UDP packets (Gringoli et al. 2019)."""
+"""pcap files of Nexmon CSI's UDP packets (Gringoli et al. 2019).
+
+The channels are `subcarrier-26` to `subcarrier+26` at 20 MHz, to ±58 at 40 MHz and to ±122 at 80 MHz. The files do not
+say reliably which chip wrote them, and a wrong chip decodes to nonsense, so `--chip` is always asked for. A narrow
+frame in a wide channel comes at full size, so a part of 20 MHz counts as empty where it lies 16 dB under the strongest.
+The commonest band, core and stream are read, and subcarriers are numbered from that band's centre.
+"""
 
 import struct
 from collections import Counter

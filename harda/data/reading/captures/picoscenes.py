@@ -1,4 +1,8 @@
-"""PicoScenes' .csi files (Jiang et al. 2021) of the QCA9300 and the Intel 5300: frames of named segments."""
+"""PicoScenes' .csi files (Jiang et al. 2021) of the QCA9300 and the Intel 5300: frames of named segments.
+
+The channels are those of the card's own tool, but Intel's are not scaled. Captures of an AX200, an AX210 or a software
+radio are refused, as are frames newer than version 4 of the CSI segment.
+"""
 
 import struct
 from collections import Counter
