@@ -41,7 +41,8 @@ def on_wearers(path: Path, seed: int) -> Iterator[dict[str, Any]]:
             yield {"row": row, "task": path.stem, "case": wearer.name, "score": macro_f1(wearer.late_labels, own)}
 
 
-def on_pairs(name: str, path: str, seed: int) -> Iterator[dict[str, Any]]:
+def on_pairs(name_and_path: str, seed: int) -> Iterator[dict[str, Any]]:
+    name, _, path = name_and_path.partition("=")
     dataset = Dataset(path)
     for pair in find_benchmark(name)[0].pairs:
         source, test = Task(dataset, pair.source, pair.target).source, labelled(dataset, (pair.target,), "test")
@@ -59,7 +60,7 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     kinds = {
         "wearers": (cell for path in options.tasks for cell in on_wearers(path, options.seed)),
-        "pairs": (cell for each in options.pairs for cell in on_pairs(*each.partition("=")[::2], options.seed)),
+        "pairs": (cell for each in options.pairs for cell in on_pairs(each, options.seed)),
     }
     for kind, found in kinds.items():
         if len(cells := pd.DataFrame(found)):
