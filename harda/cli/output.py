@@ -60,7 +60,9 @@ def print_run(run: "Run", as_json: bool) -> None:
         _print_verdict(run.metrics["verdict"])
         return
     settings, scores = run.model.settings_, run.metrics.get("scores")
-    print(f"{run.path}: {settings.method}, {settings.backbone}, recipe {settings.recipe}, {settings.steps} steps")
+    members = len(run.model.info_.members)
+    networks = f"an ensemble of {members} members" if members > 1 else "one network"
+    print(f"{run.path}: {networks}, recipe {settings.recipe}, method {settings.method}")
     for remark in run.metrics.get("remarks", ()):
         print(textwrap.fill(remark, _WIDTH))
     if run.target is None:
