@@ -15,7 +15,7 @@ from harda.model.channel_classifier import ChannelClassifier, channel_statistics
 from harda.model.info import ModelInfo
 from harda.model.novelty import NoveltyPrototypes, joined_features
 from harda.model.prototypes import ChannelSpace, ClassPrior, WearerPrototypes
-from harda.networks.batches import batches, embedded, keep_freed_memory
+from harda.networks.batches import batches, keep_freed_memory, over_batches
 from harda.networks.network import Network
 
 
@@ -109,10 +109,20 @@ class Model(nn.Module):
         """The windows as the networks get them."""
         return Windows.of(windows).turned(None if self.turn is None else self.turn.numpy())
 
+    @torch.inference_mode()
     def embed(self, windows: WindowArray) -> Embedding:
-        turned = self.turned(windows)
-        features, each = zip(*(embedded(network, turned) for network in self.networks), strict=True)
-        return Embedding(list(features), np.tensordot(self.weights.numpy(), np.stack(each), 1))
+        keep_freed_memory()
+        frontends, device = self._shared_frontends(), self.networks[0].mean.device
+        joined = over_batches(lambda x: torch.cat(self._features(x.to(device), frontends), 1), self.turned(windows))
+        features = joined.split([network.head.in_features for network in self.networks], dim=1)
+        each = [network.classify(own).softmax(dim=-1) for network, own in zip(self.networks, features, strict=True)]
+        mean = np.tensordot(self.weights.numpy(), torch.stack(each).cpu().numpy(), 1)
+        return Embedding([own.cpu().contiguous().numpy() for own in features], mean)
+
+    def _features(self, windows: Tensor, frontends: Sequence[nn.Module]) -> list[Tensor]:
+        inputs = {frontend: frontend(windows) for frontend in dict.fromkeys(frontends)}
+        pairs = zip(self.networks, frontends, strict=True)
+        return [network.encode(network.scaled(inputs[frontend])) for network, frontend in pairs]
 
     def forward(self, windows: Tensor, frontends: Sequence[nn.Module] = ()) -> tuple[Tensor, Tensor, Tensor]:
         """The `Outputs` for a batch of windows as they were recorded."""
@@ -124,10 +134,7 @@ class Model(nn.Module):
 
         `frontends` stand in for the members' own, and one that is listed twice runs once.
         """
-        frontends = frontends or [network.frontend for network in self.networks]
-        inputs = {frontend: frontend(windows) for frontend in dict.fromkeys(frontends)}
-        pairs = zip(self.networks, frontends, strict=True)
-        features = [network.encode(network.scaled(inputs[frontend])) for network, frontend in pairs]
+        features = self._features(windows, frontends or [network.frontend for network in self.networks])
         each = [network.classify(own).softmax(dim=-1) for network, own in zip(self.networks, features, strict=True)]
         return joined_features(features), (torch.stack(each, dim=-1) * self.weights).sum(dim=-1)
 
@@ -167,7 +174,7 @@ class Model(nn.Module):
         others = probabilities if self.fallback is None else self.fallback.encode(windows)[1]
         return others + familiarity[:, None] * (own - others), familiarity
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def outputs(self, windows: WindowArray) -> Outputs:
         keep_freed_memory()
         frontends = self.shared_frontends()

@@ -42,6 +42,17 @@ def test_the_tuned_step_has_the_plain_ones_loss_and_gradients(path, tolerance, m
         assert (ours.grad - theirs.grad).norm() < tolerance * theirs.grad.norm()
 
 
+@pytest.mark.parametrize("samples", [17, 22, 32])
+def test_winograds_convolution_is_torchs_at_any_length(samples, monkeypatch):
+    torch.manual_seed(0)
+    backbone, windows, results = deepconvlstm.DeepConvLSTM((3, samples)), torch.randn(5, 3, samples), []
+    for by_winograd in (False, True):
+        monkeypatch.setattr(deepconvlstm, "NARROW_CPU", by_winograd)
+        features = backbone(windows.requires_grad_())
+        results.append((features, torch.autograd.grad(features.sum(), windows)[0]))
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
 def test_the_optimiser_takes_torchs_steps_and_passes_over_unused_weights():
     ours = torch.nn.ModuleList([torch.nn.Linear(3, 2), torch.nn.Linear(3, 2)])
     theirs, inputs = copy.deepcopy(ours), torch.randn(5, 4, 3)
