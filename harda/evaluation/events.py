@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from harda.adapter import Adapter
 from harda.data.store import Dataset
 from harda.data.windows import follows
+from harda.evaluation.predicted import Predicted
 from harda.evaluation.verdict import event_verdict
 from harda.model import operating_point
 from harda.model.ensemble import Model
@@ -70,13 +70,14 @@ def cell_scores(model: Model, dataset: Dataset, domains: str | Sequence[str]) ->
     return test.cell_scores(test.answers(model, model.outputs(test.windows).probabilities))
 
 
-def run_facts(dataset: Dataset, target: str, model: Adapter, baselines: Mapping[str, Adapter]) -> dict[str, Any]:
+def run_facts(dataset: Dataset, target: str, tested: Mapping[str, Predicted]) -> dict[str, Any]:
     """The key `events` of a run's metrics; and for a model with an operating point, the `verdict` that rests on it."""
+    model = tested["adapted"].model
     if not (classes := scored_classes(model.model_, dataset)):
         return {}
     test = EventTest(dataset, target, classes, model.spec_.rate_hz)
-    models = {name: each.model_ for name, each in {"adapted": model, **baselines}.items()}
-    probabilities = {name: each.outputs(test.windows).probabilities for name, each in models.items()}
+    models = {name: each.model.model_ for name, each in tested.items()}
+    probabilities = {name: each.probabilities() for name, each in tested.items()}
     answers = {name: test.answers(each, probabilities[name]) for name, each in models.items()}
     facts: dict[str, Any] = {}
     curves = {}

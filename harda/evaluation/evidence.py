@@ -11,6 +11,7 @@ from harda.adapter import Adapter
 from harda.data.recording import Split
 from harda.data.windows import WindowArray, spread_sample
 from harda.evaluation import intervals, strips
+from harda.evaluation.predicted import Predicted
 from harda.evaluation.task import Task, scored_bouts
 from harda.networks.batches import embedded
 from harda.networks.network import Network
@@ -23,15 +24,19 @@ _MOST_COUNTED, _MOST_DRAWN = 3000, 400
 _CONFIDENCE = {"over 0.9": 0.9, "0.7 to 0.9": 0.7, "0.5 to 0.7": 0.5, "under 0.5": 0.0}
 
 
-def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mapping[str, np.ndarray]) -> dict[str, Any]:
+def gather(task: Task, tested: Mapping[str, Predicted], predictions: Mapping[str, np.ndarray]) -> dict[str, Any]:
     """`predictions` are each model's for the labelled test windows, and empty where there is no score."""
-    dataset = task.dataset
+    dataset, adapted, plain = task.dataset, tested["adapted"], tested["source_only"]
+    model, source_only = adapted.model, plain.model
     split: Split = "test" if predictions else "train"
-    windows, labels = dataset.windows(task.target, split), dataset.labels(task.target, "test")
+    if not predictions:
+        train = dataset.windows(task.target, split)
+        adapted, plain = Predicted(model, train), Predicted(source_only, train)
+    labels = dataset.labels(task.target, "test")
     truth = labels[labels != ""] if predictions else np.array([], str)
     classes = pd.Index(dict.fromkeys([*model.classes_.astype(str), *truth]))
     # Shares are of the whole, since a few recordings may well lack a class.
-    probabilities = model.predict_proba(windows.select(np.arange(0, len(windows), len(windows) // _MOST_COUNTED + 1)))
+    probabilities = adapted.probabilities(slice(None, None, len(adapted.windows) // _MOST_COUNTED + 1))
     shares = np.bincount(probabilities.argmax(axis=1), minlength=len(classes)) / len(probabilities)
     at_least = [np.mean(probabilities.max(axis=1) > floor) for floor in _CONFIDENCE.values()]
     # Of many classes, those that take the most room get a name and a colour, and the rest stand together.
@@ -42,10 +47,8 @@ def gather(task: Task, model: Adapter, source_only: Adapter, predictions: Mappin
         return np.where(codes < 0, -1, np.where(np.isin(codes, named), np.searchsorted(named, codes), len(named)))
 
     answers = {"truth": lambda rows: shown_as(classes.get_indexer(labels[rows]))} if predictions else {}
-    answers["adapted"] = lambda rows: shown_as(model.predict_proba(windows.select(rows)).argmax(axis=1))
-    answers["source only"] = lambda rows: shown_as(
-        classes.get_indexer(source_only.predict(windows.select(rows)).astype(str))
-    )
+    answers["adapted"] = lambda rows: shown_as(adapted.probabilities(rows).argmax(axis=1))
+    answers["source only"] = lambda rows: shown_as(classes.get_indexer(plain.labels(rows).astype(str)))
     panels, stretches = strips.panels(dataset, task.target, split, answers)
     groups = shown_as(np.arange(len(classes)))
     return {

@@ -23,15 +23,14 @@ from harda.evaluation.caveats import caveats
 from harda.evaluation.evidence import gather
 from harda.evaluation.given import labels_alone
 from harda.evaluation.held_out import estimate
+from harda.evaluation.predicted import Predicted
 from harda.evaluation.task import (
     Task,
     adapter_for,
     check_sources,
     dataset_for,
-    labelled,
     reading_as,
     scored_bouts,
-    smoothed,
     to_train_on,
 )
 from harda.evaluation.verdict import verdict
@@ -105,10 +104,11 @@ def adapt(dataset: Dataset, settings: RunSettings, run: Path, resume: bool = Fal
         )
         baselines |= labels_alone(task.adapter(settings).set_params(verbose=verbose), task.target_windows, given)
     baselines |= {"source_only": source_only, "target_stats": source_only.with_target_statistics(task.target_windows)}
-    predictions = _predictions(dataset, settings.target, model, baselines)
+    tested = _on_test_windows(dataset, settings.target, model, baselines)
+    predictions = _predictions(dataset, settings.target, tested)
     metrics = model.training_ | {"checks": checks, "caveats": doubts} | _scores(dataset, settings.target, predictions)
-    metrics |= events.run_facts(dataset, settings.target, model, baselines) if predictions else {}
-    _write(run, model, baselines, settings, metrics, gather(task, model, source_only, predictions))
+    metrics |= events.run_facts(dataset, settings.target, tested) if predictions else {}
+    _write(run, model, baselines, settings, metrics, gather(task, tested, predictions))
     return Run(run, model, settings.target, metrics)
 
 
@@ -183,8 +183,9 @@ def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = No
             f"{target} in {dataset.path} has none of the model's classes: {', '.join(classes)}. Check --data."
         )
     plain = "source_only" in baselines and baselines["source_only"].info_.trained_in_format == 1
-    scores = _scores(dataset, target, _predictions(dataset, target, model, baselines), plain)
-    scores |= events.run_facts(dataset, target, model, baselines)
+    tested = _on_test_windows(dataset, target, model, baselines)
+    scores = _scores(dataset, target, _predictions(dataset, target, tested), plain)
+    scores |= events.run_facts(dataset, target, tested)
     doubts = caveats(dataset, folder.read_sources(run if run.is_dir() else run.parent), target, classes)
     if model.training_.get(folder.NO_TEST_DATA):
         doubts.append(
@@ -194,17 +195,24 @@ def evaluate(run: Path, dataset: Dataset, target: str, backbone: str | None = No
     return Run(run, model, target, model.training_ | {"caveats": doubts} | scores)
 
 
-def _predictions(
+def _on_test_windows(
     dataset: Dataset, target: str, model: Adapter, baselines: Mapping[str, Adapter]
-) -> dict[str, np.ndarray]:
+) -> dict[str, Predicted]:
+    windows = dataset.windows(target, "test")
+    own = {each: Predicted(each, windows) for each in (model, *baselines.values())}  # a model may be its own baseline
+    return {name: own[each] for name, each in {"adapted": model, **baselines}.items()}
+
+
+def _predictions(dataset: Dataset, target: str, tested: Mapping[str, Predicted]) -> dict[str, np.ndarray]:
     """For the labelled test windows. Where no label is a class of the model, they are only names, and there is none."""
-    test = labelled(dataset, (target,), "test")
-    if not np.isin(test.labels, model.classes_.astype(str)).any():
+    model, labels = tested["adapted"].model, dataset.labels(target, "test")
+    rows = np.flatnonzero(labels != "")
+    if not np.isin(labels[rows], model.classes_.astype(str)).any():
         return {}
-    predictions = {name: each.predict(test.windows) for name, each in {"adapted": model, **baselines}.items()}
-    predictions["majority"] = np.full(len(test.labels), model.classes_[np.argmax(model.info_.shares)])
+    predictions = {name: each.labels(rows) for name, each in tested.items()}
+    predictions["majority"] = np.full(len(rows), model.classes_[np.argmax(model.info_.shares)])
     if model.info_.transitions:
-        predictions["adapted_smoothed"] = smoothed(model, dataset, target)
+        predictions["adapted_smoothed"] = tested["adapted"].smoothed_labels(rows)
     return predictions
 
 
