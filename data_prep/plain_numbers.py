@@ -6,13 +6,14 @@ from contextlib import suppress
 import numpy as np
 
 from harda.data.archive import Member
+from harda.data.numbers import only_numbers
 from harda.errors import HardaError
-
-_FOR_NAN = -(2**62)
 
 
 def read_numbers(member: Member, content: bytes, columns: int, delimiter: str | None = None) -> np.ndarray:
     """A table of numbers with no header, (rows, columns) in float64. A fault names its line."""
+    if (clean := only_numbers(content, columns, delimiter or " ")) and not any(np.isinf(each).any() for each in clean):
+        return np.array(clean, float).T
     text = content.decode("utf-8-sig", errors="replace")
     if delimiter and (other := re.search(r"\d\"?([;\t])", text[:4096])):  # as a spreadsheet saves it again
         text = text.replace(",", ".").replace(other[1], delimiter)
@@ -21,16 +22,11 @@ def read_numbers(member: Member, content: bytes, columns: int, delimiter: str | 
     if not lines:
         raise HardaError(f"{member} is empty. Restore it from the original data set.")
     with suppress(ValueError):
-        if content.translate(None, b"0123456789-Na \r\n"):
-            table = np.loadtxt(lines.values(), delimiter=delimiter, ndmin=2, comments=None)
-        else:  # nothing but integers and NaN, and integers parse six times as fast as floats
-            whole = (line.replace("NaN", str(_FOR_NAN)) for line in lines.values())
-            table = np.loadtxt(whole, np.int64, delimiter=delimiter, ndmin=2, comments=None)
-            table = np.where(table == _FOR_NAN, np.nan, table)
+        table = np.loadtxt(lines.values(), delimiter=delimiter, ndmin=2, comments=None)
         if table.shape[1] == columns and not np.isinf(table).any():
             return table
     faults = (f"line {n}: {fault}" for n, line in lines.items() if (fault := _fault(line, columns, delimiter)))
-    raise HardaError(f"{member}, {next(faults, 'a value is no integer')}. Restore the file from the original data set.")
+    raise HardaError(f"{member}, {next(faults, 'a value is no number')}. Restore the file from the original data set.")
 
 
 def _fault(line: str, columns: int, delimiter: str | None) -> str | None:

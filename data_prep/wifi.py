@@ -26,6 +26,7 @@ from harda.data.phase import cleaned_phases, phase_names
 from harda.data.recording import UNLABELLED, Part, Recording, Split, natural_order
 from harda.data.splits import TRAIN_SHARE
 from harda.data.store import Prepared
+from harda.data.threads import in_threads
 from harda.data_prep.plain_numbers import read_numbers
 from harda.errors import HardaError
 
@@ -41,6 +42,7 @@ ROOM_A_PEOPLE = ("siamak", "sankalp")  # from a co-author, in that repository's 
 PILOT_DATE = "161208"
 PUBLISHED_FILES = {"room-a": 140, "room-b": 417}
 
+_ROWS_A_BLOCK = 1024  # which stay in the cache
 _ACTIVITY = f"(?P<activity>{'|'.join(CLASSES)})"
 _NAMED = re.compile(rf"(?:(?P<date>\d{{6}})_)?(?P<key>(?P<person>[a-z]+)_{_ACTIVITY}_\d+)")
 _DATED = re.compile(rf"(?P<key>{_ACTIVITY}_(?P<date>\d{{6}})_\d+_\d+)(?P<person>)")
@@ -74,21 +76,19 @@ def _parts(path: Path, by: str, prepared: Prepared) -> Iterator[Part]:
     places = _places(path, inputs, by)
     counts: dict[str, int] = defaultdict(int)
     rate_hz = 0.0
-    for member in members(path, _FILES):
-        if not (found := inputs.get(member.name)):
-            continue
+    for name, found in list(inputs.items()):
         if found.key not in annotations:
-            prepared.notes.append(f"Left out {member.name}: there is no annotation_{found.key}.csv.")
-            continue
-        table, labels = read_numbers(member, member.read(), COLUMNS, ","), annotations[found.key]
-        lengths = f"it has {len(table)} rows and its annotation {len(labels)}"
-        if abs(len(table) - len(labels)) > MOST_ROWS_OFF:
+            prepared.notes.append(f"Left out {name}: there is no annotation_{inputs.pop(name).key}.csv.")
+    contents = ((member, member.read()) for member in members(path, _FILES) if member.name in inputs)
+    for member, seconds, signal in in_threads(_parsed, contents):
+        labels = annotations[inputs[member.name].key]
+        lengths = f"it has {len(signal)} rows and its annotation {len(labels)}"
+        if abs(len(signal) - len(labels)) > MOST_ROWS_OFF:
             prepared.notes.append(f"Left out {member.name}: {lengths}.")
             continue
-        if len(table) != len(labels):
+        if len(signal) != len(labels):
             prepared.notes.append(f"Kept {member.name}, though {lengths}. They are taken to begin together.")
-            labels = np.r_[labels, np.full(MOST_ROWS_OFF, UNLABELLED, labels.dtype)][: len(table)]
-        seconds, signal = table[:, 0], _signal(table)
+            labels = np.r_[labels, np.full(MOST_ROWS_OFF, UNLABELLED, labels.dtype)][: len(signal)]
         for row in np.flatnonzero(np.isnan(seconds))[:1]:
             raise HardaError(f"{member}, row {row + 1}: the time is NaN. Restore the file from the original data set.")
         own_hz = _rate_hz(seconds)
@@ -110,12 +110,20 @@ def _parts(path: Path, by: str, prepared: Prepared) -> Iterator[Part]:
         prepared.protocol = "wifi"
 
 
+def _parsed(file: tuple[Member, bytes]) -> tuple[Member, np.ndarray, np.ndarray]:
+    """With its times in seconds, and its signal."""
+    table = read_numbers(*file, COLUMNS, ",")
+    blocks = np.split(table, range(_ROWS_A_BLOCK, len(table), _ROWS_A_BLOCK))
+    return file[0], table[:, 0].copy(), np.vstack(list(map(_signal, blocks)))
+
+
 def _signal(table: np.ndarray) -> np.ndarray:
     """The authors took a line out of each antenna's phases, but in a way that leaves them a random offset."""
-    decibels, phases = np.hsplit(table[:, 1:].astype(np.float32), 2)
+    decibels, phases = np.hsplit(table[:, 1:].astype(np.float32, order="C"), 2)
     sizes = np.exp((decibels - decibels.max(axis=1, keepdims=True)) * np.float32(np.log(10) / 20))
     phases = np.nan_to_num(phases)
-    return np.hstack([decibels, cleaned_phases(sizes * (np.cos(phases) + 1j * np.sin(phases)), CHANNELS, "line")])
+    csi = sizes * (np.cos(phases) + 1j * np.sin(phases))
+    return np.hstack([decibels, cleaned_phases(csi, CHANNELS, "line", phases)])
 
 
 def _survey(path: Path, notes: list[str]) -> tuple[dict[str, _Input], dict[str, np.ndarray]]:

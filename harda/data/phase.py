@@ -58,17 +58,29 @@ def decibels(csi: np.ndarray) -> np.ndarray:
     return 20 * np.log10(np.maximum(amplitudes, weakest / 2))
 
 
-def cleaned_phases(csi: np.ndarray, channels: Sequence[str], cleaning: Cleaning) -> np.ndarray:
-    """From complex (packets, channels), with one antenna's subcarriers after another's, to radians from -π to π."""
+def cleaned_phases(
+    csi: np.ndarray, channels: Sequence[str], cleaning: Cleaning, angles: np.ndarray | None = None
+) -> np.ndarray:
+    """From complex (packets, channels), with one antenna's subcarriers after another's, to radians from -π to π.
+
+    Where the `angles` of `csi` are at hand, giving them saves a third of the time.
+    """
     found = [match for name in channels if (match := _NAME.fullmatch(name))]
     antennas = [[int(match[2]) for match in own] for _, own in itertools.groupby(found, lambda match: match[1])]
     if cleaning == "ratio":  # antennas that share an oscillator share its error; each is set against the next
         return np.angle(csi * np.roll(csi, -len(antennas[0]), axis=1).conj()).astype(np.float32)
     parts = np.split(csi, np.cumsum([len(carriers) for carriers in antennas[:-1]]), axis=1)
-    return np.hstack(list(map(_without_line, parts, map(np.array, antennas))), dtype=np.float32)
+    lines = np.hstack(list(map(_line, parts, map(np.array, antennas))))
+    rest = ((np.angle(csi) if angles is None else angles) - lines).astype(np.float32, copy=False)
+    return np.where(csi == 0, 0, wrapped(rest))
 
 
-def _without_line(csi: np.ndarray, carriers: np.ndarray) -> np.ndarray:
+def wrapped(radians: np.ndarray) -> np.ndarray:
+    """The same angles, from -π to π."""
+    return radians - 2 * np.pi * np.rint(radians / (2 * np.pi))
+
+
+def _line(csi: np.ndarray, carriers: np.ndarray) -> np.ndarray:
     """An error of timing tilts the phase across the subcarriers, and one of frequency shifts all of it.
 
     Both are estimated on the complex values, where a faded subcarrier counts little and nothing needs unwrapping.
@@ -78,4 +90,4 @@ def _without_line(csi: np.ndarray, carriers: np.ndarray) -> np.ndarray:
     slope = np.angle((csi[:, 1:] * csi[:, :-1].conj())[:, spacings == usual].sum(axis=1, keepdims=True)) / usual
     tilt = (slope * (carriers - carriers.mean())).astype(np.float32)
     level = csi * (np.cos(tilt) - 1j * np.sin(tilt))
-    return np.angle(level * level.sum(axis=1, keepdims=True).conj())
+    return tilt + np.angle(level.sum(axis=1, keepdims=True))

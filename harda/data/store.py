@@ -31,7 +31,7 @@ import pandas as pd
 
 from harda.configs.schema import DatasetPreset, Strict, split_commas
 from harda.data import hdf5
-from harda.data.phase import Cleaning, cleaning_of, with_phases, without_phases
+from harda.data.phase import Cleaning, cleaning_of, with_phases, without_phases, wrapped
 from harda.data.recording import UNLABELLED, Part, Recording, Split, class_key, natural_order
 from harda.data.windows import Windows, WindowSpec, window_labels, window_starts
 from harda.errors import HardaError
@@ -192,8 +192,7 @@ def _append(file: h5py.File, recording: Recording, check_room: Callable[[], None
         place = slice(offset + first, offset + first + len(block))
         signals[place] = block[:, :width]
         if cleaning:
-            angles = block[:, width:] - np.float32(2 * np.pi) * np.rint(block[:, width:] / np.float32(2 * np.pi))
-            phases[place] = np.rint(angles / np.float32(_RADIANS_A_STEP)).astype(np.int16)
+            phases[place] = np.rint(wrapped(block[:, width:]) / np.float32(_RADIANS_A_STEP)).astype(np.int16)
         check_room()
     return offset
 

@@ -1,11 +1,11 @@
 """Front ends for any signal."""
 
 import numpy as np
-import scipy  # which imports its slow `signal` only on first use
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from harda.data.filters import windowed_sinc
 from harda.data.windows import WindowSpec
 
 LOWEST_DECIMATED_HZ = 50
@@ -52,7 +52,7 @@ class Decimate(Frontend):
     def __init__(self, spec: WindowSpec) -> None:
         super().__init__(spec)
         self.factor = decimation(spec)
-        taps = scipy.signal.firwin(8 * self.factor + 1, 0.8 / self.factor) if self.factor > 1 else [1.0]
+        taps = windowed_sinc(0.8 / self.factor, np.hamming(8 * self.factor + 1)) if self.factor > 1 else [1.0]
         self.register_buffer("taps", torch.tensor(taps, dtype=torch.float32).repeat(spec.shape[0], 1, 1))
 
     @classmethod

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 import scipy  # which imports its slow `signal` only on first use
 
+from harda.data.cubic import pchip
 from harda.data.reading.checks.timing import find_rate
 from harda.data.reading.options import HIGHEST_RATE_HZ
 from harda.data.reading.resample import default_gap, low_pass, oversampling
 from harda.errors import HardaError
-from harda.inference.live_cubic import pchip
 
 _FASTEST, _SLOWEST = 1.5, 0.3  # stamped samples to one of the model's, beyond which the input has another rate
 _ANOTHER_UNIT = 100  # steps so many times too long are no stall

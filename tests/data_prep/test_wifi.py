@@ -54,8 +54,8 @@ def test_files_that_cannot_be_used_are_named():
         write(f"161219_siamak_bed_{trial}", f"siamak_bed_{trial}" if trial < 3 else None, "bed")
     Path("set/Data/annotation_siamak_bed_2.csv").write_text("bed\n" * 144)
     assert prepare("wifi", "set").info.notes == (
-        "Left out Data/input_161219_siamak_bed_2.csv: it has 150 rows and its annotation 144.",
         "Left out Data/input_161219_siamak_bed_3.csv: there is no annotation_siamak_bed_3.csv.",
+        "Left out Data/input_161219_siamak_bed_2.csv: it has 150 rows and its annotation 144.",
     )
     Path("set/Data/annotation_siamak_bed_2.csv").write_text("bed\ndance\n")
     with pytest.raises(HardaError, match="line 2: unknown label 'dance'"):

@@ -5,18 +5,20 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import scipy  # which imports its slow `signal` only on first use
-from scipy.interpolate import PchipInterpolator
 
+from harda.data.cubic import pchip
+from harda.data.filters import decimated, windowed_sinc
 from harda.data.phase import is_phase
 from harda.data.reading.checks.timing import GAP_SECONDS
 from harda.data.reading.options import MOST_VALUES
 from harda.data.reading.stream import BLOCK, Stream
 from harda.data.recording import Recording
+from harda.data.threads import in_threads
 from harda.errors import HardaError
 
 GAP_SAMPLES = 3.5  # by default a gap is cut at when it is longer than both this and GAP_SECONDS
 _FILTER_REACH = 10  # in output samples, each way
+_ON_TIME = 1e-4  # of a step: a Unix time in 64 bits is rounded by about this much at 400 Hz
 
 Span = tuple[float, float]  # the times of the first and the last sample
 
@@ -98,25 +100,35 @@ def oversampling(own_hz: float, rate_hz: float) -> int:
 
 @functools.cache
 def low_pass(factor: int) -> np.ndarray:
-    return scipy.signal.firwin(2 * _FILTER_REACH * factor + 1, 0.9 / factor, window=("kaiser", 5.0))
+    return windowed_sinc(0.9 / factor, np.kaiser(2 * _FILTER_REACH * factor + 1, 5.0))
 
 
 def _resample(stream: Stream, values: np.ndarray, span: Span, rate_hz: float, out: np.ndarray) -> None:
     """Interpolate to a multiple of the rate that loses nothing, filter that, and keep every n-th sample."""
     assert stream.rate_hz
     times, factor = stream.times, oversampling(stream.rate_hz, rate_hz)
-    reach, size = _FILTER_REACH * (factor > 1), BLOCK // 4 // factor
-    for first in range(0, len(out), size):
+    reach, size = _FILTER_REACH * (factor > 1), max(BLOCK // 16 // factor, 1)
+
+    def block(first: int) -> np.ndarray:
         count = min(size, len(out) - first)
         ticks = np.arange((first - reach) * factor, (first + count - 1 + reach) * factor + 1)
         grid = (ticks / (rate_hz * factor)).clip(0, span[1] - span[0])  # beyond its ends, the signal holds still
-        low, high = np.searchsorted(times, span[0] + grid[[0, -1]])
-        near = slice(max(low - 3, 0), high + 3)
-        # A cubic that never overshoots, where a spline would swing wide across a gap.
-        dense = PchipInterpolator(times[near] - span[0], values[near])(grid)
-        if factor > 1:
-            dense = scipy.signal.upfirdn(low_pass(factor), dense, down=factor)[2 * reach :]
-        out[first : first + count] = dense[:count]
+        dense = _interpolated(times, values, span[0], grid, 1 / (rate_hz * factor))
+        return decimated(dense, low_pass(factor), factor) if factor > 1 else dense
+
+    firsts = range(0, len(out), size)
+    for first, result in zip(firsts, (in_threads if len(firsts) > 1 else map)(block, firsts), strict=True):
+        out[first : first + size] = result
+
+
+def _interpolated(times: np.ndarray, values: np.ndarray, start: float, grid: np.ndarray, step: float) -> np.ndarray:
+    """The values at `start` plus the grid, by a cubic that never overshoots, as a spline would across a gap."""
+    low, high = np.searchsorted(times, start + grid[[0, -1]] - _ON_TIME * step)
+    own = slice(low, low + len(grid))
+    if own.stop <= len(times) and np.abs(times[own] - start - grid).max() < _ON_TIME * step:  # a steady clock
+        return values[own]
+    near = slice(max(low - 3, 0), high + 4)
+    return pchip(times[near] - start, values[near, None], grid)[:, 0]
 
 
 def _resample_phase(stream: Stream, values: np.ndarray, span: Span, rate_hz: float, out: np.ndarray) -> None:

@@ -4,24 +4,27 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from typing import TextIO
 
 import numpy as np
 import pandas as pd
 
 from harda.data.archive import MOST_BYTES, File
+from harda.data.numbers import only_numbers
 from harda.data.reading.options import MOST_COLUMNS, ReadOptions
 from harda.data.reading.tables.header import find_header, split_cells
 from harda.data.reading.tables.table import Block, Table, is_number, is_value, refuse_wide
+from harda.data.threads import in_threads
 from harda.errors import HardaError
 
 LONGEST_LINE = 2**17 - 1  # the csv module takes no longer cell
 _HEAD_LINES, _HEAD_CHARACTERS = 400, 2**19
-_FIRST_BLOCK, _BLOCK = 2**20, 2**23  # in characters
+_FIRST_BLOCK, _BLOCK = 2**20, 2**22  # in characters
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _KEY = r"\"?([A-Za-z_][\w.]*)\"? ?[:=] ?(?=[-+]?\.?\d)"
 # What loggers write around their cells, and its replacement. Each is removed only where most lines have it.
@@ -128,10 +131,27 @@ class _Rows:
     repeats: set[str]  # the lines above the rows, which come again where files were joined
 
     def blocks(self, text_columns: Sequence[int]) -> Iterator[Block]:
+        line, was_blank = self.first_line, False
+        parse = partial(self._parse, text_columns=text_columns)
+        with closing(self._texts()) as texts:
+            # Often only the first is wanted, so the threads begin after it.
+            for frame, lines, too_long in chain(map(parse, islice(texts, 1)), in_threads(parse, texts)):
+                frame.index += line
+                line += lines
+
+                blank = frame.isna().to_numpy().all(axis=1)
+                spills = frame.pop(self.width).notna().to_numpy() if self.width in frame else np.zeros_like(blank)
+                left_out = Counter({"blank": int(blank.sum()), "too many cells": int(spills.sum()) + too_long})
+                after_blank = np.r_[was_blank, blank]
+                was_blank, kept = after_blank[-1], ~(blank | spills)
+                yield Block(frame if kept.all() else frame[kept], +left_out, after_blank[:-1][kept])
+
+    def _texts(self) -> Generator[str, None, None]:
+        """The rows, in blocks of whole lines."""
         with self.opener() as content:
             for _ in range(self.first_line):
                 content.readline()
-            line, characters, was_blank = self.first_line, 0, False
+            characters = 0
             while text := content.read(_BLOCK if characters else _FIRST_BLOCK):
                 rest = content.readline(LONGEST_LINE)
                 if len(rest) == LONGEST_LINE and rest.strip("\0"):
@@ -139,20 +159,21 @@ class _Rows:
                 characters += len(text)
                 if characters > MOST_BYTES:
                     raise HardaError(f"{self.file} unpacks to over the limit of {MOST_BYTES >> 30} GiB a file.")
-                text = _unwrapped([_plain(text + rest)], self.wrappings, self.delimiter)[0]
-                lines = text.count("\n") + (not text.endswith("\n"))
-                frame, too_long = self._parse(text, lines, text_columns)
-                frame.index += line
-                line += lines
+                yield text + rest
 
-                blank = frame.isna().to_numpy().all(axis=1)
-                spills = frame.pop(self.width).notna().to_numpy()
-                left_out = Counter({"blank": int(blank.sum()), "too many cells": int(spills.sum()) + too_long})
-                after_blank = np.r_[was_blank, blank]
-                was_blank, kept = after_blank[-1], ~(blank | spills)
-                yield Block(frame if kept.all() else frame[kept], +left_out, after_blank[:-1][kept])
+    def _parse(self, text: str, text_columns: Sequence[int]) -> tuple[pd.DataFrame, int, int]:
+        """The rows, indexed by line from 1; how many lines the text has; and how many had too many cells."""
+        text = _unwrapped([_plain(text)], self.wrappings, self.delimiter)[0]
+        is_plain = not text_columns and self.delimiter != " "
+        if is_plain and (numbers := only_numbers(text.encode(), self.width, self.delimiter, self.decimal or ".")):
+            frame = pd.DataFrame(dict(enumerate(numbers)), copy=False)
+            frame.index += 1
+            return frame, len(frame), 0
+        lines = text.count("\n") + (not text.endswith("\n"))
+        frame, too_long = self._parse_any(text, lines, text_columns)
+        return frame, lines, too_long
 
-    def _parse(self, text: str, lines: int, text_columns: Sequence[int]) -> tuple[pd.DataFrame, int]:
+    def _parse_any(self, text: str, lines: int, text_columns: Sequence[int]) -> tuple[pd.DataFrame, int]:
         """The rows, with one spare column that takes a trailing separator; and how many were longer still."""
         for repeat in self.repeats:
             if repeat in text:

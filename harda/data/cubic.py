@@ -1,4 +1,4 @@
-"""The cubic that files are resampled with, for a few samples at a time.
+"""The cubic that files and live samples are resampled with.
 
 It gives the values of scipy's `PchipInterpolator`, whose set-up for each message would take a third of a server's time.
 """
