@@ -120,7 +120,7 @@ def test_blocks_of_text_leave_no_seam(wearer, monkeypatch):
 
 
 def test_a_cwa_is_timed_by_its_sectors_however_it_is_cut_into_pieces(wearer, monkeypatch):
-    from week_size import write_cwa
+    from simulated import write_cwa
 
     monkeypatch.setattr(wearables, "_FIRST_PIECE", 1024)
     monkeypatch.setattr(wearables, "_PIECE", 1536)
@@ -176,7 +176,7 @@ def test_a_few_letters_of_utf_8_are_not_taken_for_cp1252(wearer, csv, name):
 
 
 def test_a_file_is_known_by_its_bytes_and_not_by_its_name(wearer, csv):
-    from week_size import write_cwa
+    from simulated import write_cwa
 
     Path("packed.csv").write_bytes(gzip.compress(csv.read_bytes()))
     shutil.copy(csv, "text.xls")
