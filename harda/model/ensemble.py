@@ -112,7 +112,7 @@ class Model(nn.Module):
     @torch.inference_mode()
     def embed(self, windows: WindowArray) -> Embedding:
         keep_freed_memory()
-        frontends, device = self._shared_frontends(), self.networks[0].mean.device
+        frontends, device = self.shared_frontends(), self.networks[0].mean.device
         joined = over_batches(lambda x: torch.cat(self._features(x.to(device), frontends), 1), self.turned(windows))
         features = joined.split([network.head.in_features for network in self.networks], dim=1)
         each = [network.classify(own).softmax(dim=-1) for network, own in zip(self.networks, features, strict=True)]
