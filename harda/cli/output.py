@@ -62,7 +62,7 @@ def print_run(run: "Run", as_json: bool) -> None:
     settings, scores = run.model.settings_, run.metrics.get("scores")
     members = len(run.model.info_.members)
     networks = f"an ensemble of {members} members" if members > 1 else "one network"
-    print(f"{run.path}: {networks}, recipe {settings.recipe}, method {settings.method}")
+    print(f"{run.path}: {networks}, recipe {settings.recipe}, method {settings.method}, backbone {settings.backbone}")
     for remark in run.metrics.get("remarks", ()):
         print(textwrap.fill(remark, _WIDTH))
     if run.target is None:

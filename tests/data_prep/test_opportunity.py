@@ -180,5 +180,5 @@ def test_the_real_excerpt_prepares_and_adapts(real_data, harda):
     channels = Dataset("data/opportunity.h5").info.spec.channels
     assert channels == tuple(f"rla_imu_{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz")
     out = harda("adapt --source subject1 --target subject2 --steps 3").out
-    assert "iimt, deepconvlstm" in out
+    assert "method iimt, backbone deepconvlstm" in out
     assert "weighted F1" in out
