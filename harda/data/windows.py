@@ -68,10 +68,16 @@ class Windows:
         channels, *extent = self.window_shape
         length = math.prod(extent)
         if isinstance(self.signal, np.ndarray):
-            cut = self.signal[starts[:, None] + np.arange(length)]
-        else:
-            cut = np.array([self.signal[start : start + length] for start in starts])
-        return np.moveaxis(cut.astype(np.float32, copy=False).reshape(len(starts), *extent, channels), -1, 1)
+            cut = self.signal[starts[:, None] + np.arange(length)].astype(np.float32, copy=False)
+            return np.moveaxis(cut.reshape(len(starts), *extent, channels), -1, 1)
+        cut, order = np.empty((len(starts), channels, length), np.float32), np.argsort(starts)
+        # Windows that overlap are read from the disk as one piece.
+        for rows in np.split(order, np.flatnonzero(np.diff(starts[order]) >= length) + 1) if len(order) else ():
+            first = starts[rows[0]]
+            piece = np.ascontiguousarray(self.signal[first : starts[rows[-1]] + length].T)
+            for row, offset in zip(rows, starts[rows] - first, strict=True):
+                cut[row] = piece[:, offset : offset + length]
+        return cut.reshape(len(starts), *self.window_shape)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype=dtype)

@@ -119,4 +119,4 @@ def _feature_plots(task: Task, model: Adapter, source_only: Adapter) -> dict[str
         "before: source only": ((before, source), (before, target)),
         "after: adapted": ((as_trained, source), (after, model.model_.turned(target))),
     }
-    return {title: figures.features(*(embedded(*side)[0] for side in sides)) for title, sides in views.items()}
+    return {title: figures.features(*(embedded(*side) for side in sides)) for title, sides in views.items()}

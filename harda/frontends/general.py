@@ -9,6 +9,7 @@ from harda.data.filters import windowed_sinc
 from harda.data.windows import WindowSpec
 
 LOWEST_DECIMATED_HZ = 50
+_REACH = 4  # of the filter, in output samples each way
 
 
 class Frontend(nn.Module):
@@ -52,7 +53,8 @@ class Decimate(Frontend):
     def __init__(self, spec: WindowSpec) -> None:
         super().__init__(spec)
         self.factor = decimation(spec)
-        taps = windowed_sinc(0.8 / self.factor, np.hamming(8 * self.factor + 1)) if self.factor > 1 else [1.0]
+        window = np.hamming(2 * _REACH * self.factor + 1)
+        taps = windowed_sinc(0.8 / self.factor, window) if self.factor > 1 else [1.0]
         self.register_buffer("taps", torch.tensor(taps, dtype=torch.float32).repeat(spec.shape[0], 1, 1))
 
     @classmethod
@@ -64,8 +66,13 @@ class Decimate(Frontend):
             return windows
         # Padding with each channel's mean, since a zero would be a step of tens of dB.
         mean = windows.mean(dim=-1, keepdim=True)
-        padding = self.taps.shape[-1] // 2
-        return mean + functional.conv1d(windows - mean, self.taps, None, self.factor, padding, groups=len(self.taps))
+        # Polyphase form: each run of `factor` samples is one step's channels. All of the signal's have the same taps.
+        runs = windows - mean
+        if short := -windows.shape[-1] % self.factor:
+            runs = functional.pad(runs, (0, short))
+        runs = runs.reshape(-1, 1, runs.shape[-1] // self.factor, self.factor).permute(0, 3, 1, 2)
+        taps = functional.pad(self.taps[0, 0], (0, self.factor - 1)).view(-1, self.factor).T[None, :, None]
+        return mean + functional.conv2d(runs, taps, padding=(0, _REACH)).view(-1, len(self.taps), runs.shape[-1])
 
 
 class InstanceNorm(Frontend):

@@ -1,8 +1,8 @@
 """The one path from raw windows to probabilities and novelty."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from harda.model.channel_classifier import ChannelClassifier, channel_statistics
 from harda.model.info import ModelInfo
 from harda.model.novelty import NoveltyPrototypes, joined_features
 from harda.model.prototypes import ChannelSpace, ClassPrior, WearerPrototypes
-from harda.networks.batches import batches, keep_freed_memory, over_batches
+from harda.networks.batches import batches, each_over_batches, features_of, keep_freed_memory
 from harda.networks.network import Network
 
 
@@ -110,14 +110,26 @@ class Model(nn.Module):
         return Windows.of(windows).turned(None if self.turn is None else self.turn.numpy())
 
     @torch.inference_mode()
-    def embed(self, windows: WindowArray) -> Embedding:
+    def embed(self, windows: WindowArray, inputs: Sequence[np.ndarray] = ()) -> Embedding:
+        """Where the members' `inputs` for these windows are at hand, the front ends do not run again."""
         keep_freed_memory()
-        frontends, device = self.shared_frontends(), self.networks[0].mean.device
-        joined = over_batches(lambda x: torch.cat(self._features(x.to(device), frontends), 1), self.turned(windows))
-        features = joined.split([network.head.in_features for network in self.networks], dim=1)
+        if inputs:
+            features = [features_of(network, own) for network, own in zip(self.networks, inputs, strict=True)]
+        else:
+            work = partial(self._features, frontends=self.shared_frontends())
+            features = each_over_batches(work, self.turned(windows), self.networks[0].mean.device)
         each = [network.classify(own).softmax(dim=-1) for network, own in zip(self.networks, features, strict=True)]
         mean = np.tensordot(self.weights.numpy(), torch.stack(each).cpu().numpy(), 1)
-        return Embedding([own.cpu().contiguous().numpy() for own in features], mean)
+        return Embedding([own.cpu().numpy() for own in features], mean)
+
+    @torch.inference_mode()
+    def inputs(self, windows: WindowArray) -> list[np.ndarray]:
+        """For each member, what its front end makes of the windows. Members that share one share the array."""
+        keep_freed_memory()
+        frontends, device = self.shared_frontends(), self.networks[0].mean.device
+        distinct = list(dict.fromkeys(frontends))
+        made = each_over_batches(lambda x: [each(x).cpu() for each in distinct], self.turned(windows), device)
+        return [made[distinct.index(frontend)].numpy() for frontend in frontends]
 
     def _features(self, windows: Tensor, frontends: Sequence[nn.Module]) -> list[Tensor]:
         inputs = {frontend: frontend(windows) for frontend in dict.fromkeys(frontends)}
@@ -181,11 +193,15 @@ class Model(nn.Module):
         parts = [self(batch, frontends) for batch in batches(windows, most=1024)]
         return Outputs(*(torch.cat(each).numpy() for each in zip(*parts, strict=True)))
 
-    def shared_frontends(self) -> list[nn.Module]:
-        """For each member, the first front end that has the name and the tensors of its own."""
-        firsts: dict[object, nn.Module] = {}
-        keys = (
+    def frontend_keys(self) -> list[Hashable]:
+        """For each member, its front end's name and tensors, which decide what that computes."""
+        return [
             (member.frontend, *(each.cpu().numpy().tobytes() for each in network.frontend.state_dict().values()))
             for member, network in zip(self.info.members, self.networks, strict=True)
-        )
-        return [firsts.setdefault(key, network.frontend) for key, network in zip(keys, self.networks, strict=True)]
+        ]
+
+    def shared_frontends(self) -> list[nn.Module]:
+        """For each member, the first front end that has the name and the tensors of its own."""
+        firsts: dict[Hashable, nn.Module] = {}
+        pairs = zip(self.frontend_keys(), self.networks, strict=True)
+        return [firsts.setdefault(key, network.frontend) for key, network in pairs]

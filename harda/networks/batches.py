@@ -1,7 +1,7 @@
 """Sending many windows through a network in batches that keep memory small."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -21,27 +21,45 @@ def keep_freed_memory() -> None:
     torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
+def batch_count(windows: int, shape: tuple[int, ...], most: int = 256) -> int:
+    return math.ceil(windows / min(max(_VALUES_A_BATCH // math.prod(shape), 32), most))
+
+
 def batches(windows: WindowArray, rows: np.ndarray | None = None, most: int = 256) -> Iterator[Tensor]:
     """All the windows or these rows, in order, in batches of even size that keep memory small."""
     rows = np.arange(len(windows)) if rows is None else rows
-    size = min(max(_VALUES_A_BATCH // math.prod(windows.shape[1:]), 32), most)
-    for part in np.array_split(rows, math.ceil(len(rows) / size)):
+    for part in np.array_split(rows, batch_count(len(rows), windows.shape[1:], most)):
         yield torch.from_numpy(windows[part]).contiguous()
 
 
-def over_batches(function: Callable[[Tensor], Tensor], windows: WindowArray) -> Tensor:
-    """Its rows for all the windows, in one block. Small results in a list would each pin a batch's freed memory."""
-    results, done = torch.empty(0), 0
-    for result in map(function, batches(windows)):
-        results = results if done else result.new_empty(len(windows), *result.shape[1:])
-        results[done : done + len(result)] = result
-        done += len(result)
-    return results
+def each_over_batches(
+    function: Callable[[Tensor], Sequence[Tensor]], windows: WindowArray, device: torch.device | None = None
+) -> list[Tensor]:
+    """Each of its results for all the windows, in one block. Small ones in a list would pin a batch's freed memory."""
+    blocks, done = list[Tensor](), 0
+    for batch in batches(windows):
+        results = function(batch.to(device))
+        blocks = blocks or [result.new_empty(len(windows), *result.shape[1:]) for result in results]
+        for block, result in zip(blocks, results, strict=True):
+            block[done : done + len(batch)] = result
+        done += len(batch)
+    return blocks
 
 
-@torch.no_grad()
-def embedded(network: Network, windows: WindowArray) -> tuple[np.ndarray, np.ndarray]:
-    """The backbone's features, (windows, features), and the probabilities, (windows, classes)."""
-    keep_freed_memory()
-    features = over_batches(lambda x: network.encode(network.standardise(x.to(network.mean.device))), windows)
-    return features.cpu().numpy(), network.classify(features).softmax(dim=-1).cpu().numpy()
+def over_batches(
+    function: Callable[[Tensor], Tensor], windows: WindowArray, device: torch.device | None = None
+) -> Tensor:
+    """The same for a function with one result."""
+    return each_over_batches(lambda batch: [function(batch)], windows, device)[0]
+
+
+def features_of(network: Network, inputs: np.ndarray) -> Tensor:
+    """(windows, features), from what the network's front end gave."""
+    return over_batches(lambda batch: network.encode(network.scaled(batch)), inputs, network.mean.device)
+
+
+@torch.inference_mode()
+def embedded(network: Network, windows: WindowArray) -> np.ndarray:
+    """The backbone's features, (windows, features)."""
+    features = over_batches(lambda batch: network.encode(network.standardise(batch)), windows, network.mean.device)
+    return features.cpu().numpy()

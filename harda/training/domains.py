@@ -1,5 +1,6 @@
 """What training is given. A target has labels only where the user has handed them over by name."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -8,6 +9,8 @@ import numpy as np
 from harda.data.windows import WindowArray, Windows, WindowSpec, find_stride, follows
 from harda.model.ensemble import Embedding, Model
 from harda.networks.network import Backbone
+
+_MOST_VALUES_KEPT = 2**25
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Target:
     coverage: float = 1.0  # from 0 to 1: how surely it holds all the classes, and so how much may be taken from it
     novelty_scores: np.ndarray | None = None  # (windows,): above 0 where one seems to be of no class
     _embeddings: list[tuple[Windows, Model, Embedding]] = field(default_factory=list, repr=False)
+    _inputs: list[tuple[Windows, Model, list[np.ndarray]]] = field(default_factory=list, repr=False)  # the latest
 
     @classmethod
     def of(cls, windows: WindowArray, stride: int | None, labels: np.ndarray | None = None) -> Self:
@@ -62,8 +66,20 @@ class Target:
         for windows, known, embedding in self._embeddings:
             if windows is self.windows and known.networks == model.networks and known.turn is model.turn:
                 return embedding
-        self._embeddings.append((self.windows, model, model.embed(self.windows)))
+        self._embeddings.append((self.windows, model, model.embed(self.windows, self._inputs_of(model))))
         return self._embeddings[-1][-1]
+
+    def _inputs_of(self, model: Model) -> list[np.ndarray]:
+        """Adaptation changes no front end, so their work is kept where it fits in memory."""
+        keys = model.frontend_keys()
+        sizes = {key: math.prod(network.input_shape) for key, network in zip(keys, model.networks, strict=True)}
+        if len(self.windows) * sum(sizes.values()) > _MOST_VALUES_KEPT:
+            return []
+        for windows, known, inputs in self._inputs:
+            if windows is self.windows and known.turn is model.turn and known.frontend_keys() == keys:
+                return inputs
+        self._inputs[:] = [(self.windows, model, model.inputs(self.windows))]
+        return self._inputs[0][-1]
 
 
 @dataclass(frozen=True)

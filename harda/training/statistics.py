@@ -1,18 +1,18 @@
 """A domain's own statistics: each channel's mean and spread, and batch norm's."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from harda.data.windows import WindowArray
-from harda.networks.batches import batches
+from harda.data.windows import WindowArray, Windows
+from harda.networks.batches import batch_count, batches, over_batches
 from harda.networks.network import Network
 
-_MOST_WINDOWS, _MOST_VALUES = 8192, 2**27  # more would not move the estimates
+_MOST_WINDOWS, _MOST_VALUES = 2048, 2**25  # of the front end's. More would not move the estimates
 _MOST_DRAWN, _MOST_VALUES_DRAWN = 512, 2**21  # for statistics that are taken in one batch
 _STEADYING = 0.1  # of the old variance, added to both, so that a channel that is quiet in the target is not blown up
 
@@ -22,10 +22,12 @@ def drawn_by(weights: np.ndarray, count: int) -> np.ndarray:
     return np.searchsorted(np.cumsum(weights)[:-1], (np.arange(count) + 0.5) / count * weights.sum())
 
 
-def _sample(windows: WindowArray, rows: np.ndarray) -> np.ndarray:
-    """Rows in a fixed random order, so that every batch is a fair sample of the domain."""
-    most = min(_MOST_WINDOWS, max(_MOST_VALUES // math.prod(windows.shape[1:]), 64))
-    return np.random.default_rng(0).permutation(rows)[:most]
+def _inputs(network: Network, windows: WindowArray, rows: np.ndarray) -> Sequence[Tensor]:
+    """What the front end gives for a fixed random choice of the rows, in batches that are each a fair sample."""
+    most = min(_MOST_WINDOWS, max(_MOST_VALUES // math.prod(network.input_shape), 64))
+    rows, places = np.unique(np.random.default_rng(0).permutation(rows)[:most], return_inverse=True)
+    inputs = over_batches(network.frontend, Windows.of(windows).select(rows), network.mean.device)  # read in order
+    return inputs[places].tensor_split(batch_count(len(rows), windows.shape[1:]))
 
 
 def moments(inputs: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
@@ -45,16 +47,14 @@ def moments(inputs: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
 @torch.no_grad()
 def channel_statistics(network: Network, windows: WindowArray, rows: np.ndarray) -> tuple[Tensor, Tensor]:
     """The mean and the spread of each channel that the front end gives for these rows."""
-    return moments(
-        network.frontend(batch.to(network.mean.device)) for batch in batches(windows, _sample(windows, rows))
-    )
+    return moments(_inputs(network, windows, rows))
 
 
 @torch.no_grad()
 def adopt_statistics(network: Network, windows: WindowArray) -> None:
     """Give the network the normalisation and the batch-norm statistics of these windows."""
-    rows = np.arange(len(windows))
-    network.mean, network.std = channel_statistics(network, windows, rows)
+    inputs = _inputs(network, windows, np.arange(len(windows)))
+    network.mean, network.std = moments(inputs)
     norms = {layer: layer.momentum for layer in network.modules() if isinstance(layer, _BatchNorm)}
     network.eval()  # dropout and noise stay off, as they will be in use
     if not norms:
@@ -63,8 +63,8 @@ def adopt_statistics(network: Network, windows: WindowArray) -> None:
         layer.reset_running_stats()
         layer.momentum = None  # an even average over the batches
         layer.train()
-    for batch in batches(windows, _sample(windows, rows)):
-        network(batch.to(network.mean.device))
+    for batch in inputs:
+        network.encode(network.scaled(batch))
     for layer, momentum in norms.items():
         layer.momentum = momentum
     network.eval()

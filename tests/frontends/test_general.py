@@ -20,3 +20,12 @@ def test_decimation_keeps_slow_motion_and_removes_what_would_alias():
 def test_decimation_ends_between_50_and_100_hz(rate_hz, samples):
     decimate = FRONTENDS["decimate"](WindowSpec(shape=(1, rate_hz), rate_hz=rate_hz))
     assert decimate(tone(1, rate_hz)).shape == (1, 1, samples)
+
+
+@pytest.mark.parametrize(("rate_hz", "samples"), [(100, 100), (150, 100), (1000, 1013)])
+def test_decimation_is_the_plain_convolution_with_the_stored_taps(rate_hz, samples):
+    decimate = FRONTENDS["decimate"](WindowSpec(shape=(3, samples), rate_hz=rate_hz))
+    windows = 30 + torch.randn(2, 3, samples, generator=torch.Generator().manual_seed(0))
+    mean, factor = windows.mean(dim=-1, keepdim=True), rate_hz // 50
+    expected = mean + torch.conv1d(windows - mean, decimate.taps, None, factor, 4 * factor, groups=3)
+    torch.testing.assert_close(decimate(windows), expected)
