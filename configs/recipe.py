@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from harda.configs import PRESETS, check, read_toml
 from harda.configs.schema import Modality, Names, Strict
@@ -14,7 +14,7 @@ Augmentations = dict[str, dict[str, float | int | bool]]  # by name and in order
 
 _BY_MODALITY: dict[str, dict[Modality | None, str]] = {
     "auto": {None: "worn", "imu": "worn", "csi": "wifi", "image": "images"},
-    "paper": {None: "paper", "imu": "paper", "csi": "paper-wifi", "image": "images"},
+    "paper": {None: "paper", "imu": "paper", "csi": "paper-wifi", "image": "paper-images"},
 }
 
 
@@ -36,6 +36,7 @@ class Member(BatchSettings):
     frontend: str = "raw"
     backbone: str = "cnn"
     arguments: dict[str, Any] = {}  # noqa: RUF012 (the backbone's)
+    most_steps: PositiveInt | None = None  # in place of the run's steps where those are more, for a costly backbone
 
     @property
     def name(self) -> str:

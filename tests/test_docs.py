@@ -74,7 +74,7 @@ def write_recordings():
 
 @pytest.fixture
 def short_training(monkeypatch):
-    monkeypatch.setattr(budget, "affordable", lambda *_: 1)  # member, since each adds seconds to an ONNX export
+    monkeypatch.setattr(budget, "member_count", lambda *_: 1)  # member, since each adds seconds to an ONNX export
     monkeypatch.setattr(budget, "_MOST_STEPS", 12)
     monkeypatch.setattr(student, "STEPS", 12)
 
@@ -83,7 +83,7 @@ def short_training(monkeypatch):
 def run_page(harda, monkeypatch, short_training):
     def run(page):
         if page == "docs/recipes.md":  # which is about members
-            monkeypatch.setattr(budget, "affordable", lambda *_: 2)
+            monkeypatch.setattr(budget, "member_count", lambda *_: 2)
         write_recordings()
         for kind, code in blocks_of(page):
             if named := re.match(r"# (\w+\.\w+)\n", code):

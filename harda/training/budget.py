@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -25,23 +24,25 @@ def _steps(epochs: int, windows: int, batch_size: int) -> int:
     return min(max(math.ceil(epochs * windows / batch_size), _FEWEST_STEPS), _MOST_STEPS)
 
 
-def affordable(step_costs: Sequence[float], windows: int, batch_size: int, budget: float) -> int:
-    """How many of the members, from the first on, can have their short training."""
-    return int((np.cumsum(step_costs) * _steps(_EPOCHS_TOGETHER, windows, batch_size) <= budget).sum())
+def member_count(listed: int, asked: int | None) -> int:
+    """How many of a recipe's members train, from the first on."""
+    return min(asked or listed, listed)
+
+
+def limits(step_costs: Sequence[float], windows: int, batch_size: int, budget: float) -> list[int | None]:
+    """For each member, the steps that an even share of the budget pays for; None if its short training is paid."""
+    paid = [max(int(budget / len(step_costs) / max(cost, 1)), 1) for cost in step_costs]
+    return [steps if steps < _steps(_EPOCHS_TOGETHER, windows, batch_size) else None for steps in paid]
 
 
 def plan(
-    step_costs: Sequence[float],
-    windows: int,
-    batch_size: int,
-    budget: float,
-    steps: int | None,
-    members: int | None,
-) -> tuple[int, int]:
-    """How many of the members to train, and for how many steps each. What the user gave stands."""
-    count = min(members or affordable(step_costs, windows, batch_size, budget) or 1, len(step_costs))
-    wanted = _steps(_EPOCHS_TOGETHER if count > 1 else _EPOCHS_ALONE, windows, batch_size)
-    return count, steps or max(min(wanted, int(budget / sum(step_costs[:count]))), 1)
+    step_costs: Sequence[float], windows: int, batch_size: int, budget: float, steps: int | None
+) -> tuple[int, list[int | None]]:
+    """The run's steps, and the most that each member takes of them, so that a costly one holds no cheap one back."""
+    wanted = _steps(_EPOCHS_TOGETHER if len(step_costs) > 1 else _EPOCHS_ALONE, windows, batch_size)
+    if any(most := limits(step_costs, windows, batch_size, budget)) and not all(most):
+        return steps or wanted, most
+    return steps or max(min(wanted, int(budget / max(sum(step_costs), 1))), 1), [None] * len(step_costs)
 
 
 def forward_operations(network: Network) -> int:

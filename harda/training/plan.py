@@ -27,6 +27,9 @@ class Track:
     member: Member
     stages: tuple[Stage, ...]
 
+    def changed(self, **fields: object) -> "Track":
+        return replace(self, member=self.member.model_copy(update=fields))
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -43,14 +46,8 @@ def training_plan(job: Job, recipe: Recipe, settings: Settings, method: type[Met
     """The recipe, for this method. Members and lengths depend on neither the method nor the target."""
     device = find_device(settings.device)
     with own_torch_state(device):
-        tracks, settled = _settled(recipe.members, job, settings, device, adaptation)
-    assert settled.members
-    remarks = []
-    if settled.members < len(tracks) and not settings.members:
-        remarks.append(f"The backbone is costly, so {settled.members} of {len(tracks)} members were trained.")
-    if settled.frontend != settings.frontend:
-        remarks.append("To afford more steps, it takes the raw signal, with no front end.")
-    tracks = [replace(track, stages=_for_method(track.stages, method, settled)) for track in tracks[: settled.members]]
+        tracks, settled, remarks = _settled(_tracks(recipe.members, job, settings), job, settings, device, adaptation)
+    tracks = [replace(track, stages=_for_method(track.stages, method, settled)) for track in tracks]
     return Plan(tuple(tracks), settled, tuple(remarks))
 
 
@@ -70,34 +67,44 @@ def _for_method(stages: Sequence[Stage], method: type[Method], settings: Setting
 
 
 def _settled(
-    entries: Sequence[Entry], job: Job, settings: Settings, device: torch.device, adaptation: Adaptation
-) -> tuple[list[Track], Settings]:
-    """The tracks as the recipe writes them, and settings that fill in what the user left open."""
+    tracks: list[Track], job: Job, settings: Settings, device: torch.device, adaptation: Adaptation
+) -> tuple[list[Track], Settings, list[str]]:
+    """The tracks within the budget, settings that fill in what the user left open, and what to say of that."""
     assert job.source
-    tracks = _tracks(entries, job, settings)
-    networks = [new_network(track.member, job, settings) for track in tracks]
-    batch_size = settings.batch_size or getattr(networks[0].backbone, "batch_size", 32)
-    nominal = settings.model_copy(update={"steps": 1000})
-    costs = [
-        sum(stage.passes * stage.steps(nominal) / 1000 for stage in (*track.stages, *adaptation(nominal)))
-        * batch_size
-        * budget.forward_operations(network)
-        for track, network in zip(tracks, networks, strict=True)
-    ]
+    tracks = tracks[: budget.member_count(len(tracks), settings.members)]
+    backbone = new_network(tracks[0].member, job, settings).backbone
+    batch_size = settings.batch_size or getattr(backbone, "batch_size", 32)
     precision = native_precision(device) if settings.precision == "auto" else settings.precision
-    limits = len(job.source.windows), batch_size, budget.operations(device, precision)
-    first = networks[0].frontend
-    if first.widens and not settings.frontend and not budget.affordable(costs, *limits):
-        return _settled(entries, job, settings.model_copy(update={"frontend": "raw"}), device, adaptation)
-    count, steps = budget.plan(costs, *limits, settings.steps, settings.members)
+    sizes = len(job.source.windows), batch_size, budget.operations(device, precision)
+    nominal = settings.model_copy(update={"steps": 1000})
+
+    def step_cost(track: Track) -> float:
+        passes = sum(stage.passes * stage.steps(nominal) / 1000 for stage in (*track.stages, *adaptation(nominal)))
+        return passes * batch_size * budget.forward_operations(new_network(track.member, job, settings))
+
+    costs, remarks = list(map(step_cost, tracks)), []
+    for place, (track, is_costly) in enumerate(zip(tracks, budget.limits(costs, *sizes), strict=True)):
+        is_free = track.member.backbone == settings.backbone and not settings.frontend
+        if is_costly and is_free and FRONTENDS[track.member.frontend].widens:
+            tracks[place] = track.changed(frontend="raw")
+            costs[place] = step_cost(tracks[place])
+            remarks.append(f"To afford more steps, {settings.backbone} takes the raw signal, with no front end.")
+    steps, limits = budget.plan(costs, *sizes, settings.steps)
+    tracks = [track.changed(most_steps=most) for track, most in zip(tracks, limits, strict=True)]
+    remarks += [
+        f"{member.backbone} is costly, so it trains for {member.most_steps} of the {steps} steps. "
+        "With members = 1, the first member trains alone and for longer."
+        for member in (track.member for track in tracks)
+        if member.most_steps and member.most_steps < steps
+    ]
     chosen = {
         "batch_size": batch_size,
-        "learning_rate": settings.learning_rate or getattr(networks[0].backbone, "learning_rate", 2e-3),
-        "members": count,
+        "learning_rate": settings.learning_rate or getattr(backbone, "learning_rate", 2e-3),
+        "members": len(tracks),
         "steps": steps,
         "precision": precision,
     }
-    return tracks, settings.model_copy(update=chosen)
+    return tracks, settings.model_copy(update=chosen), list(dict.fromkeys(remarks))
 
 
 def _tracks(entries: Sequence[Entry], job: Job, settings: Settings) -> list[Track]:

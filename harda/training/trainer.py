@@ -54,7 +54,7 @@ class _Progress:
 class Trainer:
     """Trains the members of one run. With `checkpoints`, state is kept there, and a later run goes on from it.
 
-    `report` is told a member's place and how many of its steps are done.
+    `report` is told a member's place and how many of the run's steps it has come.
     """
 
     def __init__(
@@ -101,29 +101,31 @@ class Trainer:
         digest = _digest(target.windows, b"") if target and self.checkpoints else ""
 
         def work(place: int, step_done: Callable[[int], None]) -> None:
-            progress = self._progress[place]
+            progress, steps = self._progress[place], self.settings.steps or 1
+            own_steps = min(steps, self.members[place].most_steps or steps)
             for stage in stages[place]:
                 before, position = sum(each.steps(self.settings) for each in progress.stages), len(progress.stages)
                 progress.stages.append(stage)
                 context = Context(
                     member=self.members[place],
                     spec=self.job.spec,
-                    settings=self.settings,
+                    settings=self.settings.model_copy(update={"steps": own_steps}),
                     source=self.job.source,
                     target=None if stage.takes == "nothing" else target,
                     untrained=self._are_new and not position,
                     seed=(self.settings.seed, place + 1000 * position),
                     checkpoint=self._checkpoint(place, digest),
-                    report=lambda done, before=before: step_done(before + done),  # type: ignore[misc]
+                    report=lambda done, before=before: step_done(before + done * steps // own_steps),  # type: ignore[misc]
                 )
                 if history := stage.run(trained[place], context):
                     progress.histories.append(history)
             step_done(sum(each.steps(self.settings) for each in progress.stages))
 
-        together = self.device.type == "cpu" and all(map(_side_by_side, trained, stages))
         # Those with a series in time cost the most, and go first so that the workers end together.
         order = sorted(range(len(trained)), key=lambda place: -trained[place].input_shape[-1])
-        self._workers = side_by_side(work, order, together, self.report)
+        small = [place for place in order if self.device.type == "cpu" and _side_by_side(trained[place], stages[place])]
+        side_by_side(work, [place for place in order if place not in small], False, self.report)
+        self._workers = side_by_side(work, small, bool(small), self.report)
         return trained
 
     def _checkpoint(self, place: int, target_digest: str) -> Checkpoint | None:

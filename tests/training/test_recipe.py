@@ -26,22 +26,27 @@ def test_a_mirror_or_a_quarter_turn_between_other_people_is_found(watch, order, 
 
 
 def test_the_budget_counts_operations():
-    allowed, cheap, costly = 1e15, [1e9] * 6, [1e12] * 6
-    assert budget.plan(cheap, 200, 32, allowed, None, None) == (6, 300)
-    assert budget.plan(cheap, 3200, 32, allowed, None, 4) == (4, 800)
-    assert budget.plan(costly, 200, 32, allowed, None, None) == (3, 300)
-    assert budget.plan(costly, 32_000, 32, allowed, None, None) == (1, 1000)
-    assert budget.plan(costly, 32_000, 32, allowed, 7, 2) == (2, 7)
+    allowed, cheap, costly = 1e15, 1e9, 1e12
+    assert budget.plan([cheap] * 2, 200, 32, allowed, None) == (300, [None, None])
+    assert budget.plan([cheap] * 2, 3200, 32, allowed, None) == (800, [None, None])
+    assert budget.plan([cheap], 3200, 32, allowed, None) == (3000, [None])
+    assert budget.plan([costly], 32_000, 32, allowed, None) == (1000, [None])
+    assert budget.plan([costly, cheap], 32_000, 32, allowed, None) == (8000, [500, None])
+    assert budget.plan([costly] * 2, 32_000, 32, allowed, None) == (500, [None, None])
+    assert budget.plan([costly] * 2, 32_000, 32, allowed, 7000) == (7000, [None, None])
 
 
-def test_a_costly_backbone_trains_fewer_members_and_says_so(waves, monkeypatch):
-    monkeypatch.setattr(budget, "operations", lambda *_: 5e8)
+def test_a_costly_backbone_trains_for_fewer_steps_beside_the_cheap_members_and_says_so(waves, monkeypatch):
+    monkeypatch.setattr(budget, "operations", lambda *_: 3e10)
+    monkeypatch.setattr(budget, "_MOST_STEPS", 10)
     x, y = waves()
-    model = Adapter(device="cpu").fit(x, y, X_target=x)
-    assert model.training_["remarks"][0].startswith("The backbone is costly, so 1 of")
-    assert "raw signal" in model.training_["remarks"][1]
-    assert ([member.frontend for member in model.info_.members], model.settings_.frontend) == (["raw"], "raw")
-    assert model.settings_.steps < 10
+    model = Adapter(backbone="deepconvlstm", device="cpu", options={"members": 2}).fit(x, y)
+    costly, cheap = model.training_["members"]
+    assert (costly["name"], cheap) == ("raw, deepconvlstm", {"name": "measures, dense", "steps": 10})
+    assert "raw signal" in model.training_["remarks"][0]
+    assert f"trains for {costly['steps']} of the 10 steps" in model.training_["remarks"][1]
+    again = Adapter.from_settings(model.settings_, model.spec_).fit(x, y)
+    assert np.array_equal(again.predict_proba(x), model.predict_proba(x))
 
 
 @pytest.mark.parametrize("facts", [{}, {"channels": ["acc_x", "acc_y", "acc_z"]}, {"modality": "csi"}])
