@@ -27,6 +27,7 @@ AUGMENTATIONS = {
     "narrow_band": "harda.augment:narrow_band",
     "crop": "harda.vision.augment:crop",
     "flip": "harda.vision.augment:flip",
+    "random_convolution": "harda.vision.augment:random_convolution",
 }
 
 
@@ -55,7 +56,7 @@ def check_augmentations(chosen: Augmentations, spec: WindowSpec) -> None:
         except (ValueError, TypeError, IndexError, RuntimeError) as error:
             raise HardaError(
                 f"The recipe's augmentation {name} cannot run with {chosen[name]} on inputs of shape {spec.shape}."
-                " Its arguments are numbers from 0 up, and only `crop` and `flip` are for images."
+                " Its arguments are numbers from 0 up, and only `crop`, `flip` and `random_convolution` are for images."
             ) from error
 
 

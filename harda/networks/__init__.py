@@ -14,6 +14,7 @@ BACKBONES = {
     "time-frequency": "harda.networks.time_frequency:TimeFrequency",
     "deepconvlstm": "harda.networks.deepconvlstm:DeepConvLSTM",
     "wifi-small": "harda.networks.convnet:WiFiNet",
+    "lenet": "harda.vision.networks:LeNet",
     "small": "harda.vision.networks:Small",
     "large": "harda.vision.networks:Large",
 }

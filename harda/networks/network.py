@@ -92,7 +92,7 @@ def series_shape(shape: tuple[int, ...]) -> tuple[int, int]:
     """Channels and samples, for a backbone that takes time series only."""
     if len(shape) != 2:
         raise HardaError(
-            f"This backbone takes time series, not inputs of shape {shape}. For images use small or large."
+            f"This backbone takes time series, not inputs of shape {shape}. For images use lenet, small or large."
         )
     return shape[0], shape[1]
 

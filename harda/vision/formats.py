@@ -21,8 +21,10 @@ _MOST_IDX_BYTES = 2**28  # unpacked: five times MNIST's largest file
 DAMAGE = (ValueError, KeyError, IndexError, OSError, EOFError, zlib.error, MatReadError)
 
 
-def _resized(image: Image.Image) -> np.ndarray:
-    return np.asarray(image.convert("RGB").resize((SIZE, SIZE), Image.Resampling.BILINEAR)).transpose(2, 0, 1)
+def _framed(images: np.ndarray) -> np.ndarray:
+    """MNIST-M has MNIST's digits at their own size on 32 x 32 pixels, so those of 28 x 28 are padded, not stretched."""
+    margins = [((SIZE - side) // 2, (SIZE - side + 1) // 2) for side in images.shape[-2:]]
+    return np.pad(images, [(0, 0)] * (images.ndim - 2) + margins, mode="edge")
 
 
 def idx(content: bytes, zipped: bool) -> np.ndarray:
@@ -32,12 +34,12 @@ def idx(content: bytes, zipped: bool) -> np.ndarray:
         raise ValueError("it is no idx file of bytes")
     shape = np.frombuffer(content, ">u4", content[3], 4)
     values = np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape)).reshape(shape)
-    return values if values.ndim == 1 else np.stack([_resized(Image.fromarray(image)) for image in values])
+    return values if values.ndim == 1 else _framed(values[:, None].repeat(3, axis=1))
 
 
 def png(content: bytes) -> np.ndarray:
     """One image of MNIST-M."""
-    return _resized(Image.open(io.BytesIO(content), formats=["PNG"]))
+    return _framed(np.asarray(Image.open(io.BytesIO(content), formats=["PNG"]).convert("RGB")).transpose(2, 0, 1))
 
 
 def label_list(content: bytes) -> dict[str, int]:

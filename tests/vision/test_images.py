@@ -8,9 +8,9 @@ import torch
 from PIL import Image
 from scipy.io import savemat
 
-from harda import HardaError, load
+from harda import Adapter, HardaError, load
 from harda.data_prep import prepare
-from harda.vision.augment import crop, flip
+from harda.vision.augment import crop, flip, random_convolution
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (10, 3, 32, 32), np.uint8)
 
@@ -20,17 +20,17 @@ def read(domain, split="train"):
     return np.asarray(dataset.windows(domain, split)), dataset.labels(domain, split).tolist()
 
 
-def test_mnist_is_resized_and_repeated_to_three_channels():
+def test_mnist_is_padded_and_repeated_to_three_channels():
     digits = np.zeros((2, 28, 28), np.uint8)
-    digits[0, :14] = 200
+    digits[0, 4:24, 4:24] = 200
     Path("t10k-images-idx3-ubyte.gz").write_bytes(gzip.compress(struct.pack(">4I", 2051, 2, 28, 28) + digits.tobytes()))
     with pytest.raises(HardaError, match="only one of"):
         read("mnist")
     Path("t10k-labels-idx1-ubyte").write_bytes(struct.pack(">2I", 2049, 2) + bytes([7, 0]))
     images, labels = read("mnist", "test")
     assert labels == ["7", "0"]
-    assert (images[0, :, :15] == 200).all()
-    assert (images[0, :, 17:] == 0).all()
+    assert (images[0, :, 6:26, 6:26] == 200).all()
+    assert images.sum() == 3 * 20 * 20 * 200
 
 
 def test_mnist_m_takes_labels_by_file_name():
@@ -79,6 +79,23 @@ def test_crop_moves_by_up_to_two_pixels_and_flip_mirrors_half():
     flipped = flip(images, rng)
     assert (flipped[:, 0, 10, 5] + flipped[:, 0, 10, 26] == 1).all()
     assert flipped[:, 0, 10, 26].mean() == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize(("recipe", "backbone"), [("paper", "small"), ("auto", "lenet")])
+def test_an_images_brightness_and_contrast_change_no_prediction(recipe, backbone):
+    model = Adapter(backbone=backbone, recipe=recipe, modality="image", steps=2, batch_size=4)
+    model.fit(IMAGES, np.arange(10) % 2)
+    paler = IMAGES * np.array([0.2, 0.5, 0.3])[:, None, None] + 120
+    np.testing.assert_allclose(model.embed(paler), model.embed(IMAGES), atol=1e-4)
+
+
+def test_a_random_convolution_changes_colours_and_keeps_places():
+    images = torch.zeros(400, 3, 8, 8)
+    images[:, :, 4, 4] = 1
+    changed = random_convolution(images, np.random.default_rng(0))
+    assert changed[:, :, 3:6, 3:6].abs().sum() == pytest.approx(changed.abs().sum())
+    assert (changed[:, :, 4, 4] < 0).float().mean() == pytest.approx(0.75 / 2, abs=0.05)
+    assert (changed[:, 0, 4, 4] == changed[:, 1, 4, 4]).float().mean() == pytest.approx(0.25, abs=0.07)
 
 
 def test_the_real_digits(real_data):
