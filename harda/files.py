@@ -85,12 +85,10 @@ def _holds(folder: Path, file: Path) -> bool:
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` only if the block succeeds. What a killed writer left is removed."""
-    prefix = f".{path.name[:40]}."
-    scratch = path.with_name(f"{prefix}{secrets.token_hex(4)}.part")
+    scratch = path.with_name(f"{_scratch_prefix(path)}{secrets.token_hex(4)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        for other in path.parent.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 8}.part"):
-            _remove_if_abandoned(other)
+        remove_abandoned(path)
         with scratch.open("xb") as file:
             with suppress(OSError):  # some disks have no locks, and there nothing counts as abandoned
                 _lock(file)
@@ -123,11 +121,17 @@ def _lock(file: IO[bytes]) -> None:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-def _remove_if_abandoned(scratch: Path) -> None:
-    with suppress(OSError):
-        with scratch.open("r+b") as file:
-            _lock(file)
-        scratch.unlink()
+def _scratch_prefix(path: Path) -> str:
+    return f".{path.name[:40]}."
+
+
+def remove_abandoned(path: Path) -> None:
+    """Remove the scratch files that killed writers of `path` have left."""
+    for scratch in path.parent.glob(f"{glob.escape(_scratch_prefix(path))}{'[0-9a-f]' * 8}.part"):
+        with suppress(OSError):
+            with scratch.open("r+b") as file:
+                _lock(file)
+            scratch.unlink()
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

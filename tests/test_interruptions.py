@@ -7,7 +7,7 @@ SHORT = """
 import sys
 sys.path.insert(0, sys.argv[1])
 from interruptions import check_all
-assert check_all(sys.argv[2:], moments=2, stride=11)
+assert check_all(sys.argv[2:], moments=2, stride=11, reruns=3)
 """
 
 

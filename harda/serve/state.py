@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harda.errors import HardaError
-from harda.files import write_whole
+from harda.files import remove_abandoned, write_whole
 from harda.inference.live_state import facts_of
 from harda.serve.limits import file_name
 
@@ -34,6 +34,7 @@ class State:
 
     def erase(self, name: str) -> None:
         self._path(name).unlink(missing_ok=True)
+        remove_abandoned(self._path(name))
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{file_name(name)}{_SUFFIX}"
