@@ -48,6 +48,7 @@ def _read(path: Path | None, given: dict[str, Any], write_to: Path | None) -> Pr
     in_study = options.study.options_of(FolderOptions) if options.study else {}
     own = check(FolderOptions, in_study | own_options, "Options")
     study = settle(path, own, options.model_copy(update={"phase": False}))
+    own = study.own
     sound = [each for each in study.found if each.channels and study.doubted.isdisjoint(each.entry.places)]
     if not sound or not (channels := _common_channels(sound, study)):
         stop(study, given, write_to)

@@ -41,7 +41,9 @@ def prepare(
             "hhar: person (default), device or model."
         ),
     ] = None,
-    window: Annotated[str | None, Option(help="recordings: such as 2s or 800ms.  [default: 2s]")] = None,
+    window: Annotated[
+        str | None, Option(help="recordings: such as 2s or 800ms.  [default: 2s, or less for clips]")
+    ] = None,
     stride: Annotated[str | None, Option(help="recordings.  [default: half the window]")] = None,
     rate: Annotated[float | None, Option(help="recordings: in Hz.  [default: 50, or the slowest recording's]")] = None,
     split: Annotated[

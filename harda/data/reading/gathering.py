@@ -96,7 +96,8 @@ def gather(claims: Claims, hints: Hints, options: ReadOptions, only_head: bool) 
     texts = [*claims.keys.values(), *claims.wanted_rows, *([] if claims.label is None else [claims.label])]
     for block in table.blocks(texts):
         if only_head:
-            block = Block(block.rows.iloc[:_HEAD_ROWS])
+            after_blank = None if block.after_blank is None else block.after_blank[:_HEAD_ROWS]
+            block = Block(block.rows.iloc[:_HEAD_ROWS], after_blank=after_blank)
         left_out += block.left_out
         for keys, rows, after_blank in _by_keys(claims, block, left_out):
             for place, signal in enumerate(claims.signals):

@@ -66,7 +66,7 @@ class Ledger:
             seconds = np.median([self.recordings[name]["seconds"] for name in short])
             self.study.ask(
                 f"{len(short)} of {len(self.recordings)} recordings{f', and all of {some(lost, 4)},' if lost else ''} "
-                f"have no stretch as long as a window; they last about {seconds:.2g} s. "
+                f"have no stretch as long as a window; they last about {seconds:.2g} s in all. "
                 "Shorten the --window, raise --max-gap, or leave them out with --skip."
             )
         self._held = self._holders()

@@ -4,6 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
 
 from harda.data.reading.names import Name, Word, count_of, counted, cut, is_everyday, series, spelled
 from harda.data.reading.naming import Level, are_activities, class_level, is_activity, may_be_class, people, weigh
@@ -12,6 +15,7 @@ from harda.data.recording import class_key
 from harda.data.sensors import words
 
 _REMEDY = "Say what the names hold with --pattern '{}', or take them whole with --labels file, or not at all with none."
+_MORE_UNLIKE, _NOISE = 1.5, 0.01  # of squared distances between motions
 
 
 @dataclass(eq=False)
@@ -25,6 +29,7 @@ class Item:
     key: str = ""  # "domain" or "person", if its table has such a column
     in_column: frozenset[str] = frozenset()  # the keys of the classes at the top of its label column
     in_file: frozenset[str] = frozenset()  # and of those in its label file
+    motion: np.ndarray | None = None  # as in `Stream.motion`
     depth: int = 0  # 1, if its first folder is its domain's
 
     @property
@@ -68,6 +73,20 @@ def _hold_only_people(nested: Sequence[Item]) -> bool:
     return any(name and len(tops) > 1 for name, tops in holders.items())
 
 
+def _are_likelier_classes(nested: Sequence[Item]) -> bool:
+    """No word tells flick/anna.csv from anna/flick.csv. But activities differ more in their motion than people do."""
+    if any(each.in_column or each.in_file or count_of(cut(each.folders[0]), "person", "plain") for each in nested):
+        return False
+    motions = {(each.folders[0], each.label): each.motion for each in nested if each.label and each.motion is not None}
+    if any(is_everyday(word) for _, label in motions for word in cut(label)):
+        return False
+    in_folder, in_name = (
+        [np.square(motions[a] - motions[b]).sum() for a, b in combinations(motions, 2) if a[side] == b[side]]
+        for side in (0, 1)
+    )
+    return bool(in_folder and in_name) and np.mean(in_name) > _MORE_UNLIKE * (np.mean(in_folder) + _NOISE)
+
+
 def find_domains(items: Sequence[Item], own_name: str, mode: str, notes: list[str], ask: Callable[[str], None]) -> None:
     """Settle what is open of the domains and labels. Subfolders are domains, unless they are the classes.
 
@@ -96,6 +115,14 @@ def find_domains(items: Sequence[Item], own_name: str, mode: str, notes: list[st
         return
     if by_folder:
         domains, how = [each.folders[0] if each.folders else own_name for each in open_items], "are the subfolders"
+        if mode == "auto" and _are_likelier_classes(nested):
+            example, files = nested[0], "/*" * (len(nested[0].folders) - 1)
+            swap = f"--pattern '{{label}}/{{domain}}{files}'" if files else "--labels folder"
+            ask(
+                f"Which is the class in {_shown(example)}? Recordings move more alike within a subfolder than within "
+                f"a name. If the subfolders are the classes, pass {swap}; if they are the domains, the study file "
+                "is right as it is."
+            )
     elif all(each.key == "person" for each in open_items):
         domains, how = [""] * len(open_items), "are guessed to be the people in a column"
     else:

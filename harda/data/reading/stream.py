@@ -52,6 +52,14 @@ class Stream:
                 shares[name] = float(((values == low) | (values == high)).mean())
         return shares
 
+    def motion(self) -> np.ndarray | None:
+        """Of its first three channels, in no unit: the logs of how much they move, and of how fast."""
+        first = np.stack([values[:BLOCK] for values in list(self.values.values())[:3]], axis=1).astype(float)
+        if len(first) < 2 or not (variance := first.var(axis=0).sum()):
+            return None
+        share, roughness = variance / np.square(first).mean(axis=0).sum(), np.diff(first, axis=0).var(axis=0).sum()
+        return np.log([share, roughness / variance + 1e-9]) / 2
+
     def hashes(self) -> np.ndarray:
         """Of some runs of 32 of its first rows, chosen by content, so that a file that holds them has them too."""
         first = np.stack([values[: BLOCK // 4] for values in list(self.values.values())[:3]], axis=1)

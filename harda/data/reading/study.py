@@ -1,7 +1,9 @@
 """A folder of recordings, settled as a whole before any is read in full: its layouts, its domains and its labels."""
 
+import math
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,13 +15,17 @@ from harda.data.reading.names import series
 from harda.data.reading.options import FolderOptions, ReadOptions, some
 from harda.data.reading.pattern import Pattern
 from harda.data.reading.reader import offered_channels, read_streams
+from harda.data.reading.resample import unbroken_spans
 from harda.data.reading.sensor_file import SensorFile
 from harda.data.reading.shapes import by_shape, share_clocks, unlike_sensors
 from harda.data.reading.sorting import Item, find_domains, find_labels, is_read_beside_folders
+from harda.data.reading.stream import Stream
 from harda.data.reading.tables import File
 from harda.data.recording import class_key
 from harda.data.splits import TRAIN_SHARE
 from harda.errors import HardaError
+
+_SHORTEST_WINDOW_SECONDS = 0.5  # that harda chooses by itself
 
 
 @dataclass(eq=False)
@@ -29,6 +35,7 @@ class Found(Item):
     entry: Entry = field(kw_only=True)
     channels: tuple[str, ...] = ()
     rate_hz: float = np.inf
+    seconds: float = np.inf  # of its longest stretch without a gap
 
     @property
     def tables(self) -> list[SensorFile]:
@@ -108,7 +115,9 @@ def settle(path: Path, own: FolderOptions, options: ReadOptions) -> Study:
     for each in study.found:
         each.entry.label = each.label
     labelled = (each.label != "" or each.entry.label_file or each.has_label_column for each in study.found)
-    if own.labels != "none" and not any(labelled):
+    if any(labelled):
+        _fit_window(study)
+    elif own.labels != "none":
         study.notes.append(
             "Warning: no labels were found, and a source needs them. If the subfolders or the files' names are the "
             "classes, pass --labels folder, --labels file or --pattern; if a column is, --label-column."
@@ -202,9 +211,31 @@ def _look_at_top(found: Found, options: ReadOptions) -> None:
     offers = [offered_channels([name for stream in streams for name in stream.values]) for streams in groups]
     found.channels = tuple(name for name in offers[0] if all(name in offer for offer in offers))
     found.rate_hz = min(max(stream.rate_hz or np.inf for stream in streams) for streams in groups)
+    found.seconds, found.motion = _longest_stretch(groups, options), groups[0][0].motion()
     found.in_column = frozenset(class_key(name) for streams in groups for each in streams for name in each.classes)
     if found.entry.label_file and not (intervals := read_intervals(found.entry.label_file, options)).is_sheet:
         found.in_file = frozenset(map(class_key, intervals.classes))
+
+
+def _longest_stretch(groups: list[list[Stream]], options: ReadOptions) -> float:
+    timed = [stream for streams in groups for stream in streams if stream.rate_hz]
+    spans = (span for stream in timed for span in unbroken_spans(stream, options.max_gap))
+    return max((end - start for start, end in spans), default=np.inf)
+
+
+def _fit_window(study: Study) -> None:
+    """Gestures are often saved as clips that are shorter than the usual window. Nine in ten then get one."""
+    short = [each for each in study.found if each.seconds < study.own.window]
+    if "window" in study.own.model_fields_set or len(short) <= len(study.found) / 2:
+        return
+    for each in short:  # whose tops may have been only a part
+        with suppress(HardaError):
+            each.seconds = _longest_stretch(read_streams(each.entry, study.options), study.options)
+    lengths = sorted(each.seconds for each in study.found)
+    if lengths[len(lengths) // 2] < study.own.window and lengths[len(lengths) // 10] >= _SHORTEST_WINDOW_SECONDS:
+        window = math.floor(10 * lengths[len(lengths) // 10] + 1e-3) / 10
+        study.own = study.own.model_copy(update={"window": window})
+        study.notes.append(f"A window is {window:g} s, since most recordings have no longer stretch (--window).")
 
 
 def _compare_with_study_file(study: Study) -> None:

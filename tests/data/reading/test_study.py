@@ -295,3 +295,66 @@ def test_a_folder_of_any_layout_is_read_rightly_or_refused_with_its_cause(write,
         assert np.abs(np.fft.rfft(windows[:, 0]))[:, 1:].argmax(axis=1).tolist() == [1] * len(windows)  # 1.1 Hz
         for level, label in zip(windows[:, 1].mean(axis=1), found, strict=True):
             assert min(abs(level - levels[each, label]) for each in people if domain in (each, "all")) < 0.04
+
+
+def test_labelled_clips_get_a_window_that_fits_them(write):
+    for number, name in enumerate(("walk_1", "walk_2", "punch_1", "punch_2")):
+        write(f"anna/{name}.csv", seconds=1.26 + number / 10)
+    dataset = prepared()
+    assert dataset.info.spec.shape == (3, 60) and classes(dataset) == {"anna": {"walk", "punch"}}
+    assert any("A window is 1.2 s" in note for note in dataset.info.notes)
+    with pytest.raises(HardaError, match="no stretch as long as a window"):
+        prepared(window="2s")
+
+
+@pytest.mark.parametrize(("top", "row"), [("x,y,z", "{own}"), (ACC, "{s},{own}")])
+def test_so_do_takes_with_blank_lines_between_them(wearer, top, row):
+    rng, times = np.random.default_rng(0), np.arange(60) / 50
+    takes = ([*wearer.lines(row, times, own=rng.normal([0, 0, 1], 0.1, (60, 3))), ""] for _ in range(10))
+    wearer.save("set/anna/punch.csv", top, *(line for take in takes for line in take))
+    dataset = prepared(input_rate=50)
+    assert dataset.info.spec.shape == (3, 55) and dataset.counts().to_numpy().sum() >= 8
+
+
+def test_a_fast_recording_is_no_clip_though_its_top_is_short(write):
+    write("anna/walk.csv", "time (s),x,y,z", seconds=3, rate_hz=4000)
+    assert prepared().info.spec.shape == (3, 100)
+
+
+@pytest.mark.parametrize(
+    ("form", "answer"),
+    [
+        ("{label}/{who}.csv", {"labels": "folder"}),
+        ("{label}/{who}/1.csv", {"pattern": "{label}/{domain}/*"}),
+        ("{who}/{label}.csv", None),
+    ],
+)
+def test_subfolders_that_move_as_classes_do_are_a_question(wearer, form, answer):
+    times = np.arange(500) / 50
+    for label, hz, size in (("flick", 5, 0.8), ("swirl", 1, 0.2)):
+        for who, vigour in (("anna", 1), ("ben", 1.2)):
+            own = [0, 0, 1] + size * vigour * np.sin(2 * np.pi * hz * times[:, None] + [0, 1, 2])
+            wearer.write("set/" + form.format(label=label, who=who), ACC, "{s},{own}", seconds=10, own=own)
+    if answer:
+        with pytest.raises(HardaError, match=r"Which is the class in flick/anna.*If the subfolders are the classes"):
+            prepared()
+        assert set(prepared(study="study.toml").domains) == {"flick", "swirl"}
+    for study in ({}, {"study": "study.toml"}) if answer else ({},):
+        assert classes(prepared(**study, **answer or {})) == {"anna": {"flick", "swirl"}, "ben": {"flick", "swirl"}}
+
+
+@pytest.mark.parametrize("noted", [range(3, 300, 50), range(300)])
+def test_notes_beside_a_table_cost_no_rows(wearer, noted):
+    rows = list(wearer.lines("{s},{g}", np.arange(300) / 50))
+    wearer.save("walk.csv", ACC, *(row + ",,,,,,0.5,,1" * (number in noted) for number, row in enumerate(rows)))
+    recording = read_recording("walk.csv")
+    wearer.check(recording, acc="acc")
+    assert recording.reports[0].rows_used == 300
+
+
+def test_an_axis_may_come_before_its_sensor(wearer):
+    wearer.check(
+        read_recording(wearer.write("a.csv", "t,xa,ya,za,xg,yg,zg", "{s},{g},{rad}"), units="acc=g,gyro=rad/s"),
+        acc="acc",
+        gyro="gyro",
+    )

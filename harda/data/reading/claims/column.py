@@ -32,6 +32,7 @@ _SPELLINGS = {
     r"\b(acc|gyr|mag)m\b": r"\1",
     r"\bgy(?= [xyz]$)": "gyro",
     r"\b([xyz])(acc|gyr|mag)([a-z]*)\b": r"\2\3 \1",
+    r"^([xyz])([agm])$": r"\2\1",
     r"\ba(?=\d+ ?[xyz]$|[xyz] ?\d+$)": "acc",  # ax1
     r"\bg(?=\d+ ?[xyz]$|[xyz] ?\d+$)": "gyro",
     r"\b(acc|accel|gyr|gyro|mag) ?([xyz]) ?(\d+)$": r"\1\3 \2",

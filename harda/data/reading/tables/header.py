@@ -58,10 +58,13 @@ def find_header(file: object, lines: list[str], rows: list[list[str]], delimiter
         elif len(names) == width - 1 > 1 and re.match(r"[^\W\d]", rows[samples[-1]][-1]):
             names = [*names, ""]  # labels that were added later
         if len(names) >= width:
+            names = _with_notes(names, rows[first:]) or names
             return Header(first, names, _padded(units, len(names)))
 
     first = next(line for line in samples if len(rows[line]) >= width)
     titled = next((row for row in reversed(rows[:first]) if len(row) > 1), [])
+    if len(titled) > 2 and not any(map(is_value, titled)) and (names := _with_notes(titled, rows[first:])):
+        return Header(rows.index(titled) + 1, names, [""] * len(names))
     if not first_row and 2 * len(titled) >= width and not any(map(is_value, titled)):
         raise HardaError(
             f"{file}, line {first + 1}: {width} cells under a header of {len(titled)}. If commas are both "
@@ -72,6 +75,12 @@ def find_header(file: object, lines: list[str], rows: list[list[str]], delimiter
     if numbered == list(map(str, range(len(numbered)))) and len(numbered) > 2 and len(samples) > 1:
         first += 1  # pandas numbers the columns that have no names
     return Header(first, [""] * width, [""] * width)
+
+
+def _with_notes(names: list[str], rows: list[list[str]]) -> list[str]:
+    """The names of all columns, if a spreadsheet's user has worked beside the table, past an empty column."""
+    wider = [row for row in rows if len(row) > len(names)]
+    return _padded(names, max(map(len, wider))) if wider and not any(row[len(names)] for row in wider) else []
 
 
 def _sample_lines(rows: list[list[str]]) -> list[int]:
