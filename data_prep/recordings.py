@@ -62,7 +62,7 @@ def _read(path: Path | None, given: dict[str, Any], write_to: Path | None) -> Pr
     modality = "csi" if is_csi else "imu" if any(split_channel(channel)[0] for channel in channels) else None
     values = {"modality": modality, "window_seconds": own.window, "stride_seconds": stride}
     prepared = Prepared(DatasetPreset.model_validate(values | {"label": MAJORITY}))
-    all_captures = not any(each.tables for each in sound)
+    all_captures = not any(each.entry.tables for each in sound)
     phase = options.phase if "phase" in options.model_fields_set else all_captures
     common = study.options.model_copy(update={"channels": channels, "rate": rate_hz, "phase": phase})
     ledger = Ledger(study, round(own.window * rate_hz), max(round(stride * rate_hz), 1))

@@ -13,7 +13,7 @@ import pandas as pd
 
 from harda.data import phase
 from harda.data.reading.captures.esp32 import LiveLog
-from harda.data.reading.claims.clock import TICKS_A_SECOND, epoch_unit, stated_unit
+from harda.data.reading.claims.clock import TICKS_A_SECOND, epoch_unit, stated_unit, unit_by_rate
 from harda.data.reading.claims.moments import text_clock
 from harda.data.reading.options import ReadOptions, some
 from harda.data.reading.tables.header import split_cells
@@ -178,9 +178,7 @@ def _clock(name: str, first: Sequence[Any], options: ReadOptions) -> Callable[[S
     if not len(values := values[np.isfinite(values)]):
         clock = text_clock(pd.Series(first, dtype=str), f"{_NAME}: the time column {name}", options, None)
         return lambda cells: clock.seconds(pd.Series(cells, dtype=str))
-    # The units are a thousand apart, so at most one of them gives a rate from 2 to 2,000 Hz.
-    step = np.median(np.diff(values)) if len(values) > 1 else 0
-    by_rate = next((unit for unit, ticks in TICKS_A_SECOND.items() if ticks / 2000 < step <= ticks / 2), "s")
+    by_rate = unit_by_rate(np.median(np.diff(values)) if len(values) > 1 else 0) or "s"
     ticks = TICKS_A_SECOND[options.time_unit or stated_unit(name) or epoch_unit(values[-1]) or by_rate]
     return lambda cells: _numbers(cells) / ticks
 

@@ -12,6 +12,10 @@ from harda.errors import HardaError
 Part = SensorFile | Path  # a path is a WiFi capture
 
 
+def tables_among(parts: list[Part]) -> list[SensorFile]:
+    return [part for part in parts if isinstance(part, SensorFile)]
+
+
 @dataclass
 class Entry:
     """One recording's files."""
@@ -22,6 +26,10 @@ class Entry:
     name: str = ""  # without the sensor's, where that differs from the path's
     notes: list[str] = field(default_factory=list)
     label: str | None = None  # of all of it, from its name or the study, unless its own labels tell its samples apart
+
+    @property
+    def tables(self) -> list[SensorFile]:
+        return tables_among(self.files)
 
     @property
     def places(self) -> list[Path]:

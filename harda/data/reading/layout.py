@@ -10,7 +10,7 @@ from pathlib import Path
 from harda.data.reading.captures import is_capture
 from harda.data.reading.checks.labels import rows_naming
 from harda.data.reading.claims.column import respelled
-from harda.data.reading.entry import Entry, Part, as_in_study, label_path
+from harda.data.reading.entry import Entry, Part, as_in_study, label_path, tables_among
 from harda.data.reading.intervals import (
     LABEL_WORDS,
     Intervals,
@@ -68,7 +68,7 @@ def find_recordings(
             ask(error, file)
 
     top = _survey(folder if isinstance(folder, File) else File(folder), options, skipped, on_fault, depth=0)
-    agreed = one_layout_a_shape([part for each in top.everywhere() for part in _tables(each.parts)], options)
+    agreed = one_layout_a_shape([part for each in top.everywhere() for part in tables_among(each.parts)], options)
     for each in top.everywhere():
         each.parts = [agreed[part] if isinstance(part, SensorFile) else part for part in each.parts]
     has_motion = any(_has_motion(part) for each in top.everywhere() for part in each.parts)
@@ -78,7 +78,7 @@ def find_recordings(
                 ask(fault, path)
             skipped.append(str(fault).partition(". ")[0].rstrip("."))
         side = [part for part in each.parts if _is_side_file(part, has_motion, options)]
-        skipped += [f"{part.table} ({_why_aside(part)})" for part in _tables(side)]
+        skipped += [f"{part.table} ({_why_aside(part)})" for part in tables_among(side)]
         each.parts = [part for part in each.parts if part not in side]
     return as_in_study(_entries(top, options, skipped, ask if needs_labels else lambda *_: None), options)
 
@@ -96,10 +96,6 @@ def entries_of_file(file: File, options: ReadOptions) -> list[Entry]:
     if moving := list(filter(_has_motion, sheets.parts)):
         sheets.parts = moving
     return as_in_study(_entries(sheets, options, [], _raise), options)
-
-
-def _tables(parts: list[Part]) -> list[SensorFile]:
-    return [part for part in parts if isinstance(part, SensorFile)]
 
 
 def label_file_at(path: Path, options: ReadOptions) -> Intervals | None:
@@ -252,7 +248,7 @@ def _grouped(folder: _Folder, skipped: list[str]) -> list[Entry]:
     path, groups = folder.file.path, defaultdict[str, list[Part]](list)
     for part in folder.parts:
         groups[_recording_name(part)].append(part)
-    tables = _tables(folder.parts)
+    tables = tables_among(folder.parts)
     channels = [name for table in tables for name in table.channels]
     if len(folder.parts) == len(tables) > 1 and len(channels) == len(set(channels)):
         return [Entry(path, folder.parts)]
@@ -260,7 +256,7 @@ def _grouped(folder: _Folder, skipped: list[str]) -> list[Entry]:
     entries = []
     if unnamed := groups.pop("", None):
         entries.append(Entry(path, _without_twins(unnamed, skipped)))
-        if any(isinstance(part, SensorFile) and has_main_sensor(part.claims.channels) for part in unnamed):
+        if any(has_main_sensor(part.claims.channels) for part in tables_among(unnamed)):
             # What else an app exports is of other devices, such as a watch or headphones.
             others = [part for part in tables if part not in unnamed and part.claims.profile.is_app]
             skipped += [f"{part.table} (not of the device that the other files are from)" for part in others]
@@ -273,7 +269,7 @@ def _grouped(folder: _Folder, skipped: list[str]) -> list[Entry]:
 
 def _without_twins(parts: list[Part], skipped: list[str]) -> list[Part]:
     """A sensor's other forms, such as EarthAcceleration.csv or acc_raw.csv, may have its channels too. They go."""
-    tables = _tables(parts)
+    tables = tables_among(parts)
     is_form = {table: bool(re.search(r"\b(raw|earth)\b", respelled(table.table.stem))) for table in tables}
     have = {name for table in tables if not is_form[table] for name in table.channels}
     twins = [table for table in tables if is_form[table] and have & set(table.channels)]
@@ -291,7 +287,7 @@ def _attach(
     """To the recording that it is named after, to those that its rows name, or to the only one."""
 
     def names(entry: Entry) -> list[list[str]]:
-        stems = [part.table.stem for part in entry.files if isinstance(part, SensorFile)]
+        stems = [part.table.stem for part in entry.tables]
         return list(map(_name_words, [entry.path.name, entry.path.stem, entry.name, *stems]))
 
     intervals, own_name = read_intervals(label_file, options), _name_words(label_file.stem)

@@ -33,7 +33,7 @@ _KINDS: dict[Kind, str] = {  # in order of trial
 }
 _IDENTIFIER = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![a-z\d])(?=[a-f]*\d)[0-9a-f]{8,}(?![a-z\d])|(?<=\d)t(?=\d)|"
-    r"(?<=\d\d)(z|\W?[ap]m)(?![a-z])|^\d+",
+    r"(?<=\d\d)(z|\W?[ap]m)(?![a-z])|(?<![a-z\d])\d+(min|sec)s?(?![a-z])|^\d+",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[^\W_]+")
@@ -55,7 +55,7 @@ Name = tuple[Word, ...]
 
 
 def cut(name: str, known: frozenset[str] = frozenset()) -> Name:
-    """The words of a name, without its counts, dates and serial numbers. The `known` classes are activities."""
+    """The words of a name, without its counts, dates, durations and serial numbers. `known` classes are activities."""
     name = _IDENTIFIER.sub(" ", name[:255])
     spans, found, last_end = list(_spans(name)), [], 0
     while spans:
@@ -104,6 +104,10 @@ def counted(word: Word) -> Word:
 
 def count_of(name: Name, *kinds: Kind) -> int:
     return sum(word.kind in kinds for word in name)
+
+
+def without_suffix(name: str) -> str:
+    return re.sub(r"\.[a-z]\w{1,6}(\.gz)?$", "", name, flags=re.IGNORECASE)
 
 
 def series(name: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePath
 
+from harda.data.reading.names import without_suffix
 from harda.errors import HardaError
 
 _FIELD = re.compile(r"(\{\w*\}|\*|\?)")
@@ -28,6 +29,5 @@ class Pattern:
     def match(self, path: PurePath) -> dict[str, str] | None:
         """The fields in the end of a path, with or without its suffix."""
         end = "/".join(path.parts[-self._depth :])
-        bare = re.sub(r"\.[a-z]\w{1,6}(\.gz)?$", "", end, flags=re.IGNORECASE)
-        found = self._regex.fullmatch(bare) or self._regex.fullmatch(end)
+        found = self._regex.fullmatch(without_suffix(end)) or self._regex.fullmatch(end)
         return found and found.groupdict()

@@ -76,7 +76,7 @@ def read_entry(entry: Entry, options: ReadOptions) -> Recording:
     groups = read_streams(entry, options)
     if len(groups) > 1:
         what = next(what for what, value in groups[0][0].keys.items() if value != groups[1][0].keys.get(what))
-        claims = next(file.claims for file in entry.files if isinstance(file, SensorFile) and what in file.claims.keys)
+        claims = next(file.claims for file in entry.tables if what in file.claims.keys)
         column, values = claims.keys[what], list(dict.fromkeys(streams[0].keys.get(what, "") for streams in groups))
         raise HardaError(
             f"{entry.path} holds several recordings: {claims.table.title(column)} tells apart {some(values, 5)}. "
@@ -98,7 +98,7 @@ def read_every(entry: Entry, options: ReadOptions) -> Iterator[tuple[dict[str, s
 
 def read_streams(entry: Entry, options: ReadOptions, only_head: bool = False) -> list[list[Stream]]:
     """For each recording in an entry, its streams in order of time. With `only_head`, enough to know their rates."""
-    tables = [file for file in entry.files if isinstance(file, SensorFile)]
+    tables = entry.tables
     have = [name for file in tables for name in file.channels]
     wanted = [part for name in options.channels or () for part in _parts(name, have)]
     if not set(wanted) <= set(have) and not any("device" in file.claims.keys for file in tables):

@@ -8,14 +8,15 @@ from itertools import combinations
 
 import numpy as np
 
-from harda.data.reading.names import Name, Word, count_of, counted, cut, is_everyday, series, spelled
+from harda.data.reading.names import Name, Word, count_of, counted, cut, is_everyday, series, spelled, without_suffix
 from harda.data.reading.naming import Level, are_activities, class_level, is_activity, may_be_class, people, weigh
 from harda.data.reading.options import some
 from harda.data.recording import class_key
 from harda.data.sensors import words
 
 _REMEDY = "Say what the names hold with --pattern '{}', or take them whole with --labels file, or not at all with none."
-_MORE_UNLIKE, _NOISE = 1.5, 0.01  # of squared distances between motions
+_MORE_UNLIKE, _NOISE = 1.5, 0.05  # of squared distances between motions
+_MOST_COMPARED = 300  # recordings
 
 
 @dataclass(eq=False)
@@ -35,7 +36,7 @@ class Item:
     @property
     def stem(self) -> str:
         """Its name without the suffix, and without an identifier after a dot, as in walk.8f3a.upload.json."""
-        stem = re.sub(r"\.[a-z]\w{1,6}(\.gz)?$", "", self.name, flags=re.IGNORECASE)
+        stem = without_suffix(self.name)
         return re.sub(r"(?<=[^\W_]{2})\.(?=[a-z\d]*\d[a-z])[a-z\d]{4,}(\..*)?$|\.\w+\.ingestion.*", "", stem)
 
 
@@ -77,13 +78,17 @@ def _are_likelier_classes(nested: Sequence[Item]) -> bool:
     """No word tells flick/anna.csv from anna/flick.csv. But activities differ more in their motion than people do."""
     if any(each.in_column or each.in_file or count_of(cut(each.folders[0]), "person", "plain") for each in nested):
         return False
-    motions = {(each.folders[0], each.label): each.motion for each in nested if each.label and each.motion is not None}
-    if any(is_everyday(word) for _, label in motions for word in cut(label)):
+    if any(is_everyday(word) for each in nested for word in cut(each.label or "")):
         return False
-    in_folder, in_name = (
-        [np.square(motions[a] - motions[b]).sum() for a, b in combinations(motions, 2) if a[side] == b[side]]
-        for side in (0, 1)
-    )
+    moving = [each for each in nested if each.motion is not None and each.label is not None]
+    in_folder, in_name = [], []
+    for one, other in combinations(moving[:: len(moving) // _MOST_COMPARED + 1], 2):
+        assert one.motion is not None and other.motion is not None
+        distance = np.square(one.motion - other.motion).sum()
+        if one.folders[0] != other.folders[0] and one.label == other.label:
+            in_name.append(distance)
+        elif one.folders[0] == other.folders[0] and (one.label != other.label or not one.label):
+            in_folder.append(distance)
     return bool(in_folder and in_name) and np.mean(in_name) > _MORE_UNLIKE * (np.mean(in_folder) + _NOISE)
 
 
@@ -119,8 +124,8 @@ def find_domains(items: Sequence[Item], own_name: str, mode: str, notes: list[st
             example, files = nested[0], "/*" * (len(nested[0].folders) - 1)
             swap = f"--pattern '{{label}}/{{domain}}{files}'" if files else "--labels folder"
             ask(
-                f"Which is the class in {_shown(example)}? Recordings move more alike within a subfolder than within "
-                f"a name. If the subfolders are the classes, pass {swap}; if they are the domains, the study file "
+                f"Which is the class in {_shown(example)}? Recordings move more alike within a subfolder than across "
+                f"them. If the subfolders are the classes, pass {swap}; if they are the domains, the study file "
                 "is right as it is."
             )
     elif all(each.key == "person" for each in open_items):

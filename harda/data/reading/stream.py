@@ -9,6 +9,7 @@ import pandas as pd
 from harda.data.recording import FileReport
 
 BLOCK = 2**20  # rows handled at a time, so that a week of data needs no second copy of itself
+_LAG_SECONDS = 0.04  # of a slope, so that a faster device does not seem to move faster by its noise
 
 
 @dataclass
@@ -53,12 +54,13 @@ class Stream:
         return shares
 
     def motion(self) -> np.ndarray | None:
-        """Of its first three channels, in no unit: the logs of how much they move, and of how fast."""
+        """Of its first three channels, whatever their unit and rate: the logs of how much they move, and how fast."""
         first = np.stack([values[:BLOCK] for values in list(self.values.values())[:3]], axis=1).astype(float)
-        if len(first) < 2 or not (variance := first.var(axis=0).sum()):
+        lag = max(round(_LAG_SECONDS * (self.rate_hz or 0)), 1)
+        if not self.rate_hz or len(first) <= lag or not (variance := first.var(axis=0).sum()):
             return None
-        share, roughness = variance / np.square(first).mean(axis=0).sum(), np.diff(first, axis=0).var(axis=0).sum()
-        return np.log([share, roughness / variance + 1e-9]) / 2
+        slopes = (first[lag:] - first[:-lag]) * self.rate_hz / lag
+        return np.log([variance / np.square(first).mean(axis=0).sum(), slopes.var(axis=0).sum() / variance + 1e-9]) / 2
 
     def hashes(self) -> np.ndarray:
         """Of some runs of 32 of its first rows, chosen by content, so that a file that holds them has them too."""

@@ -16,7 +16,7 @@ from harda.data.reading.options import FolderOptions, ReadOptions, some
 from harda.data.reading.pattern import Pattern
 from harda.data.reading.reader import offered_channels, read_streams
 from harda.data.reading.resample import unbroken_spans
-from harda.data.reading.sensor_file import SensorFile
+from harda.data.reading.sensor_file import SensorFile, has_main_sensor
 from harda.data.reading.shapes import by_shape, share_clocks, unlike_sensors
 from harda.data.reading.sorting import Item, find_domains, find_labels, is_read_beside_folders
 from harda.data.reading.stream import Stream
@@ -38,12 +38,8 @@ class Found(Item):
     seconds: float = np.inf  # of its longest stretch without a gap
 
     @property
-    def tables(self) -> list[SensorFile]:
-        return [file for file in self.entry.files if isinstance(file, SensorFile)]
-
-    @property
     def has_label_column(self) -> bool:
-        return any(file.claims.label is not None for file in self.tables)
+        return any(file.claims.label is not None for file in self.entry.tables)
 
     @property
     def paths(self) -> list[Path]:
@@ -184,7 +180,7 @@ def _by_pattern(study: Study, pattern: Pattern) -> None:
 
 def _look_at_tops(study: Study) -> None:
     """Those that cannot be read alone are tried again with what the others of their shape have shown."""
-    waiting, shapes = list(study.found), by_shape([file for each in study.found for file in each.tables])
+    waiting, shapes = list(study.found), by_shape([file for each in study.found for file in each.entry.tables])
     for is_last_try in (False, True):
         for each in list(waiting):
             try:
@@ -201,17 +197,19 @@ def _look_at_tops(study: Study) -> None:
 
 def places_named(found: Found, error: HardaError) -> list[Path]:
     """The recording's files that a fault is about."""
-    return [file.table.place for file in found.tables if str(file.table) in str(error)] or found.entry.places
+    return [file.table.place for file in found.entry.tables if str(file.table) in str(error)] or found.entry.places
 
 
 def _look_at_top(found: Found, options: ReadOptions) -> None:
-    keys = [file.claims.keys for file in found.tables]
+    keys = [file.claims.keys for file in found.entry.tables]
     found.key = next((what for what in ("domain", "person") if any(what in each for each in keys)), "")
     groups = read_streams(found.entry, options, only_head=True)
     offers = [offered_channels([name for stream in streams for name in stream.values]) for streams in groups]
     found.channels = tuple(name for name in offers[0] if all(name in offer for offer in offers))
     found.rate_hz = min(max(stream.rate_hz or np.inf for stream in streams) for streams in groups)
-    found.seconds, found.motion = _longest_stretch(groups, options), groups[0][0].motion()
+    found.seconds = _longest_stretch(groups, options)
+    if any(has_main_sensor(file.claims.channels) for file in found.entry.tables):  # WiFi's rooms differ more
+        found.motion = groups[0][0].motion()
     found.in_column = frozenset(class_key(name) for streams in groups for each in streams for name in each.classes)
     if found.entry.label_file and not (intervals := read_intervals(found.entry.label_file, options)).is_sheet:
         found.in_file = frozenset(map(class_key, intervals.classes))

@@ -88,7 +88,7 @@ def _text(study: Study, given: dict[str, Any], path: Path) -> str:
     is_file = any(study.path in each.entry.places for each in study.found) or study.path in study.doubted
     root = study.path.parent if is_file else study.path
     about = {file: question for question in study.questions.values() for file in question.files}
-    tables = {file.table.place: file for each in study.found for file in each.tables}
+    tables = {file.table.place: file for each in study.found for file in each.entry.tables}
     layouts: dict[tuple[str, ...], list[Path]] = defaultdict(list)
     seeming = {place: file.gravity_unit for place, file in tables.items() if file.gravity_unit}
     for place in tables | about:

@@ -43,6 +43,7 @@ def crossed(form, first, second):
         ("walk/user_1.csv walk/user_2.csv sit/user_3.csv", "set:walk set:walk set:sit"),
         (crossed("{}/{}.csv", "living dining", "walk sit"), crossed("{}:{}", "living dining", "walk sit")),
         (crossed("{}/{}.csv", "xiaoming bob", "flick swirl"), crossed("{}:{}", "xiaoming bob", "flick swirl")),
+        ("walk_1min_ali.csv sit_1min_ali.csv walk_1min_bea.csv sit_45sec_bea.csv", "ali:walk ali:sit bea:walk bea:sit"),
         ("p1/t1.csv p1/t2.csv", "p1: p1:"),
         (crossed("{}/{}.csv", "walk flick", "1 2"), "set:walk set:walk set:flick set:flick"),
         (crossed("{0}/{1}_{0}_3.csv", "walk run", "anna ben"), "anna:walk ben:walk anna:run ben:run"),

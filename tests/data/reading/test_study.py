@@ -343,6 +343,16 @@ def test_subfolders_that_move_as_classes_do_are_a_question(wearer, form, answer)
         assert classes(prepared(**study, **answer or {})) == {"anna": {"flick", "swirl"}, "ben": {"flick", "swirl"}}
 
 
+def test_so_are_subfolders_of_unlabelled_takes(wearer):
+    times = np.arange(200) / 50
+    for label, hz in (("o", 1), ("z", 5)):
+        for take in (1, 2):
+            own = [0, 0, 1] + (0.3 + take / 20) * np.sin(2 * np.pi * hz * times[:, None] + [0, 1, 2])
+            wearer.write(f"set/{label}/{take}.csv", ACC, "{s},{own}", seconds=4, own=own)
+    with pytest.raises(HardaError, match="If the subfolders are the classes, pass --labels folder"):
+        prepared()
+
+
 @pytest.mark.parametrize("noted", [range(3, 300, 50), range(300)])
 def test_notes_beside_a_table_cost_no_rows(wearer, noted):
     rows = list(wearer.lines("{s},{g}", np.arange(300) / 50))

@@ -39,6 +39,11 @@ def epoch_unit(value: float) -> str | None:
     return next((unit for unit, ticks in TICKS_A_SECOND.items() if is_epoch(value / ticks)), None)
 
 
+def unit_by_rate(step: float) -> str | None:
+    """The units are a thousand apart, so at most one of them gives a rate from 2 to 2,000 Hz."""
+    return next((unit for unit, ticks in TICKS_A_SECOND.items() if step > 0 and 2 <= ticks / step < 2000), None)
+
+
 def stated_unit(name: str) -> str | None:
     """The unit in a name like `Time (s)`, `time_ms` or `millis`."""
     units = (_UNIT_WORDS.get(unit, unit) for unit in map(plain_unit, reversed(words(name))))
@@ -141,8 +146,7 @@ def _ticks_a_second(values: np.ndarray, stated: str | None, hints: Hints, where:
     if not steps.any():
         raise HardaError(f"{where} does not advance. Choose another --time-column, or none with --input-rate.")
     step = np.median(steps) or steps.mean()
-    # The units are a thousand apart, so at most one of them gives a rate in this range.
-    by_rate = next((unit for unit, ticks in TICKS_A_SECOND.items() if 2 <= ticks / step < 2000), None)
+    by_rate = unit_by_rate(step)
     by_date = epoch_unit(ordered[len(ordered) // 2])
     if by_date and by_rate == "ns" and not stated and TICKS_A_SECOND[by_date] / step < LOWEST_RATE_HZ / 2:
         by_date = None  # a stopwatch in ns soon has the size of an epoch in s or ms
