@@ -2,12 +2,13 @@
 
 A teacher, whose weights are a running mean of the network's, sees another view of each target window.
 
-Both terms and all settings were checked against the authors' code (Britefury/self-ensemble-visual-domain-adapt).
+Both terms were checked against the authors' code (Britefury/self-ensemble-visual-domain-adapt).
 
 - The teacher's decay starts lower and rises, since a run of 300 steps would never forget its first weights.
 - The network is scored, and not its teacher.
 - Where a recipe smooths the labels, the threshold is lowered in proportion.
-- The views differ only by the recipe's augmentation. That of `paper` is slight, so the term has little to do there.
+- The views differ only by the recipe's augmentation, which in `paper` is slight. At the authors' weight of 3 and
+  threshold of 0.968, the term then has a thousandth of the source's gradient. At 30 and 0.5 the two are alike.
 """
 
 import copy
@@ -38,9 +39,9 @@ class PiModel(Method):
     views = 2
 
     class Options(Method.Options):
-        target_weight: NonNegativeFloat = 3.0  # of the disagreement with the teacher
+        target_weight: NonNegativeFloat = 30.0  # of the disagreement with the teacher
         balance_weight: NonNegativeFloat = 0.005  # of the target's weight
-        threshold: Annotated[float, Field(ge=0, lt=1)] = 0.968  # of the teacher's confidence
+        threshold: Annotated[float, Field(ge=0, lt=1)] = 0.5  # of the teacher's confidence
         teacher_decay: Annotated[float, Field(ge=0, lt=1)] = 0.99  # with 0, the network is its own teacher
 
     def __init__(self, network: Network, settings: Settings) -> None:

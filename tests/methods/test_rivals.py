@@ -64,12 +64,12 @@ def test_the_pi_model_by_hand():
 
 def test_the_pi_models_teacher_is_a_running_mean_and_counts_only_where_it_is_sure():
     network, batch = small()
-    method, before = PiModel(network, Settings()), network.head.bias.detach().clone()
+    method, before = PiModel(network, Settings(pimodel={"threshold": 0.968})), network.head.bias.detach().clone()
     network.head.bias.data[0] += 10
     assert method.losses(network, batch(5000))["consistency"] == 0
     torch.testing.assert_close(method.teacher.head.bias, before + tensor([0.1, 0]))
     method.teacher.head.bias.data[1] = 50
-    assert method.losses(network, batch(5000))["consistency"].item() == pytest.approx(3, abs=0.01)
+    assert method.losses(network, batch(5000))["consistency"].item() == pytest.approx(30, abs=0.1)
 
 
 def test_cdan_by_hand():
@@ -187,8 +187,6 @@ def seen_after(watch):
     @cache
     def train(method, without=None):
         own = {without: 0} if without else {}
-        if method == "pi-model":  # in so few steps, its teacher is never sure enough for the usual threshold
-            own["threshold"] = 0
         table = {find_method(method).table(): own} if own else {}
         model = Adapter(method, recipe="paper", steps=60, learning_rate=5e-3, options=table).fit(source, labels, target)
         network = model.model_.networks[0].requires_grad_(False).train()
@@ -217,4 +215,4 @@ def test_a_rivals_own_term_lowers_what_it_is_meant_to(seen_after, method, weight
 def test_jddas_class_term_tightens_and_parts_the_sources_classes(seen_after):
     both = seen_after("jdda"), seen_after("jdda", "class_weight")
     with_it, without = (discriminative_loss(seen.features[0], seen.labels, 100) for seen in both)
-    assert with_it < without
+    assert with_it < 0.9 * without
