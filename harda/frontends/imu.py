@@ -19,6 +19,13 @@ def _norm(vectors: Tensor) -> Tensor:
     return (vectors.square().sum(dim=-2, keepdim=True) + 1e-8).sqrt()
 
 
+def _chosen(values: Tensor, places: list[int]) -> Tensor:
+    """`values[:, places]`, which is slower, most of all in ONNX."""
+    if places == list(range(places[0], places[-1] + 1)):
+        return values[:, places[0] : places[-1] + 1]
+    return values.index_select(1, torch.tensor(places).to(values.device))
+
+
 def _along(vectors: Tensor, direction: Tensor) -> Tensor:
     return (vectors * direction).sum(dim=-2, keepdim=True)
 
@@ -72,12 +79,12 @@ class _Motion(Frontend):
 
     def up(self, mean: Tensor) -> Tensor:
         """For each sensor, the direction of gravity on its device."""
-        return (mean / _norm(mean))[:, self.upright]
+        return _chosen(mean / _norm(mean), self.upright)
 
     def joined(self, windows: Tensor, parts: list[Tensor]) -> Tensor:
         """The parts as channels of one length, and after them the channels that are no sensor's."""
         channels = [part.flatten(1, 2).expand(-1, -1, windows.shape[-1]) for part in parts]
-        return torch.cat([*channels, windows[:, self.others]] if self.others else channels, dim=1)
+        return torch.cat([*channels, _chosen(windows, self.others)] if self.others else channels, dim=1)
 
 
 class Shape(_Motion):
@@ -87,9 +94,9 @@ class Shape(_Motion):
         mean, motion, size = self.split(windows)
         parts = [motion / (size + _STILL), (size + _SILENT).log()]
         if self.posed:
-            parts.append(mean[:, self.posed])
+            parts.append(_chosen(mean, self.posed))
         if self.axes.shape[1] > 1:
-            parts += [_norm(motion), *([_norm((mean + motion)[:, self.posed])] if self.posed else [])]
+            parts += [_norm(motion), *([_norm(_chosen(mean + motion, self.posed))] if self.posed else [])]
         return self.joined(windows, parts)
 
 
@@ -107,11 +114,13 @@ class Heading(_Motion):
         mean, motion, size = self.split(windows)
         unit, up = motion / (size + _STILL), self.up(mean)
         vertical = _along(unit, up)
-        level, rise = (unit - vertical * up)[:, self.upright], (vertical[..., 4:] - vertical[..., :-4])[:, self.upright]
+        level = _chosen(unit - vertical * up, self.upright)
+        rise = _chosen(vertical[..., 4:] - vertical[..., :-4], self.upright)
         forward = (level[..., 2:-2] * rise).mean(dim=-1, keepdim=True)
         forward = forward / (_norm(forward) + 0.01)
         sideways = up.roll(-1, 2) * forward.roll(1, 2) - up.roll(1, 2) * forward.roll(-1, 2)
-        tilt = up[:, sorted(set(self.upright))].abs()  # which axis is up, but not which way: a phone may be upside down
+        # Which axis is up, but not which way: a phone may be upside down.
+        tilt = _chosen(up, sorted(set(self.upright))).abs()
         return self.joined(
             windows, [vertical, _along(unit, forward), _along(unit, sideways), (size + _SILENT).log(), tilt]
         )
@@ -132,12 +141,14 @@ class Spectra(_Motion):
         return len(spec.shape) == 2 and 16 <= spec.samples <= 1024
 
     def forward(self, windows: Tensor) -> Tensor:
-        mean, motion, _ = self.split(windows)
+        return self._spectra(*self.split(windows)[:2])
+
+    def _spectra(self, mean: Tensor, motion: Tensor) -> Tensor:
         measures = [mean.flatten(1), self._measures(motion.flatten(1, 2))]
         if self.framed:
             up = self.up(mean)
             vertical = _along(motion, up)
-            turned = [vertical, _norm(motion - vertical * up), _norm(mean + motion)[:, self.posed]]
+            turned = [vertical, _norm(motion - vertical * up), _chosen(_norm(mean + motion), self.posed)]
             measures.append(self._measures(torch.cat(turned, dim=1).flatten(1, 2)))
         return torch.cat(measures, dim=1).unsqueeze(-1)
 
@@ -156,8 +167,8 @@ class Spectra(_Motion):
             (power / (power.sum(dim=-1, keepdim=True) + 0.02 * samples**2) + 0.003).log(),
             unit.abs().mean(dim=-1),
             *((each.square() * each).mean(dim=-1).asinh() for each in (unit, slope)),
-            (unit[..., 1:-1] @ slope.mT / samples).flatten(1)[:, pairs],
-            (unit @ unit.mT / samples).flatten(1)[:, pairs],
+            _chosen((unit[..., 1:-1] @ slope.mT).flatten(1), pairs) / samples,
+            _chosen((unit @ unit.mT).flatten(1), pairs) / samples,
         ]
         return torch.cat([measure.flatten(1) for measure in measures], dim=1)
 
@@ -180,7 +191,7 @@ class Measures(Spectra):
         unit = signals / (signals.square().mean(dim=-1, keepdim=True) + 0.02**2).sqrt()
         jerk = (signals[..., 1:] - signals[..., :-1]).abs()
         measures = [
-            super().forward(windows),
+            self._spectra(mean, motion),
             unit.amax(dim=-1),
             unit.amin(dim=-1),
             2 * (6 * unit).sigmoid_().mean(dim=-1) - 1,  # how much longer it is above its mean than below
@@ -192,5 +203,5 @@ class Measures(Spectra):
             whole.amin(dim=-1).asinh(),
         ]
         if self.posed:
-            measures.append((mean / _norm(mean))[:, self.posed])
+            measures.append(_chosen(mean / _norm(mean), self.posed))
         return torch.cat([measure.flatten(1) for measure in measures], dim=1).unsqueeze(-1)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from harda.errors import HardaError
 from harda.files import write_whole
@@ -29,6 +30,19 @@ _BATCHES = (1, 2, 64)
 _OPSET, _IR_VERSION = 18, 8
 
 
+class _Shared(nn.Module):
+    """The model as a graph in which a front end that members share stands once."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.model, frontends = model, model.shared_frontends()
+        self.places = list(map(frontends.index, frontends))
+        self.eval()
+
+    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self.model(windows, [self.model.networks[place].frontend for place in self.places])
+
+
 def export_onnx(path: Path, model: Model) -> float:
     """Write the file only if it agrees with the torch model, and return their largest difference."""
     info = model.info
@@ -36,7 +50,7 @@ def export_onnx(path: Path, model: Model) -> float:
     with _quiet():
         try:
             program = torch.onnx.export(
-                model,
+                _Shared(model),
                 (torch.from_numpy(examples[:2]),),  # a batch of one would be taken for a constant
                 input_names=["windows"],
                 output_names=list(Outputs._fields),

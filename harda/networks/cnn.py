@@ -12,6 +12,8 @@ class _PairMax(nn.Module):
     """Max-pooling by two over time, as arithmetic, which on a CPU is several times as fast as `nn.MaxPool2d`."""
 
     def forward(self, features: Tensor) -> Tensor:
+        if torch.compiler.is_exporting():  # there it is one node in place of seven
+            return nn.functional.max_pool2d(features, (1, 2))
         if features.shape[-1] % 2:
             features = features[..., :-1]
         first, second = features.permute(0, 2, 3, 1).unflatten(2, (-1, 2)).unbind(3)
