@@ -62,7 +62,8 @@ def clusters(points: np.ndarray, most: int) -> list[np.ndarray]:
 class Graph:
     """Links each window to its nearest neighbours, and to those before and after it in time.
 
-    `views` are arrays of (windows, features). Each counts alike in the cosine similarity of two windows.
+    `views` are arrays of (windows, features). Each counts alike in the cosine similarity of two windows. A link between
+    neighbours weighs the cube of that (Iscen et al. 2019), so a class with few windows is hardly linked to the next.
     """
 
     def __init__(self, views: list[np.ndarray], follows: np.ndarray, neighbours: int, time_weight: float) -> None:
@@ -72,20 +73,26 @@ class Graph:
         for first in range(0, count, 1024):
             similarity = table[first : first + 1024] @ table.T
             similarity.diagonal(first).fill_(-np.inf)
-            blocks.append(similarity.topk(neighbours).indices)
+            blocks.append(similarity.topk(neighbours))
+        similarities, others = (torch.cat(each).numpy().ravel() for each in zip(*blocks, strict=True))
 
-        def links(one: np.ndarray, other: np.ndarray) -> sparse.csr_array:
-            directed = sparse.csr_array((np.ones(len(one)), (one, other)), shape=(count, count))
+        def links(weights: np.ndarray, one: np.ndarray, other: np.ndarray) -> sparse.csr_array:
+            directed = sparse.csr_array((weights, (one, other)), shape=(count, count))
             return directed + directed.T
 
-        nearest = links(np.arange(count).repeat(neighbours), torch.cat(blocks).numpy().ravel())
+        nearest = links(similarities.clip(0) ** 1.5 / 2, np.arange(count).repeat(neighbours), others)
         later = np.flatnonzero(follows)
-        weights = (nearest / 2).power(2) + time_weight * links(later, later - 1)  # a one-sided link counts a quarter
-        self._mean = sparse.diags_array(1 / weights.sum(axis=1)) @ weights
+        # A one-sided link counts a quarter.
+        self._weights = nearest.power(2) + links(np.full(len(later), time_weight), later, later - 1)
 
     def propagate(self, values: np.ndarray, alpha: float) -> np.ndarray:
-        """Each window's values, blended with its neighbours' by `alpha`, and with theirs in turn."""
+        """The mean of each window's own values and its neighbours', and theirs in turn.
+
+        A link of weight 1 counts `alpha`, and the window itself the rest. So one with weak links keeps its values.
+        """
+        totals = alpha * self._weights.sum(axis=1) + 1 - alpha
+        moving, own = sparse.diags_array(alpha / totals) @ self._weights, (1 - alpha) / totals[:, None] * values
         propagated = values
-        for _ in range(round(4 / (1 - alpha))):  # by then, under 2% is left to move
-            propagated = alpha * (self._mean @ propagated) + (1 - alpha) * values
+        for _ in range(round(4 / (1 - alpha))):
+            propagated = moving @ propagated + own
         return propagated
