@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.spatial.transform import Rotation
 from scipy.stats import entropy
 
-from harda.adaptation.arithmetic import unit_length
+from harda.adaptation.arithmetic import squared_distances, unit_length
 from harda.adaptation.sample_weights import SampleWeights
 from harda.adaptation.step import Context, Outcome, Step
 from harda.data.axes import SIGNED_PERMUTATIONS, describe_turn, sensor_turn
@@ -22,18 +22,18 @@ Device = Mapping[Sensor, list[int]]
 
 
 class AlignAxes(Step):
-    """Search for the rotation or reflection that maximises the mutual information of windows and predictions.
+    """Search for the rotation or reflection under which the wearer's windows suit the model best.
 
-    That is the entropy of the mean prediction, less the mean entropy (Bridle et al. 1991), and needs no source. The
-    search is by successive halving (Jamieson and Talwalkar 2016), for all devices together and then for each alone.
-    A turn must gain clearly, which on a recording of one activity none does. Mutual information cannot see that a turn
-    swaps two postures, so given labels may overrule it.
+    They suit it if the mutual information of windows and predictions is high (Bridle et al. 1991), and if they lie near
+    the source's class prototypes. Neither needs the source. The search is by successive halving (Jamieson and Talwalkar
+    2016), for all devices together and then for each alone. A large turn can swap two postures unseen, so it must
+    clearly beat the best small one, and given labels may overrule it. On a recording of one activity no turn gains.
     """
 
     rotations: PositiveInt = 600  # at random. The 48 with the likeliest postures join the flips and swaps of the axes
     windows: PositiveInt = 16  # in the first round. Each later round has twice as many, and fewer turns
-    degrees: PositiveFloat = 25.0  # of the rotations that refine the best turn
-    least_gain: NonNegativeFloat = 0.18  # in nats
+    degrees: PositiveFloat = 25.0  # of the rotations that refine a turn
+    least_gain: NonNegativeFloat = 0.08  # in nats, of the information, and of its mean with the nearness
     most_operations: PositiveFloat = 1e11  # a costly model gets fewer searches, or none
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
@@ -65,38 +65,53 @@ class AlignAxes(Step):
         self, model: Model, target: Target, chosen: Sequence[Device], turns: np.ndarray, rng: np.random.Generator
     ) -> Model:
         """The model with the best of these turns for the chosen devices; or itself, if none is clearly better."""
-        present = np.eye(model.info.spec.shape[0], dtype=np.float32) if model.turn is None else model.turn.numpy()
-        unturned = model.replace(turn=None)
+        identity = np.eye(model.info.spec.shape[0], dtype=np.float32)
+        present, unturned = identity if model.turn is None else model.turn.numpy(), model.replace(turn=None)
 
-        def whole(turns: np.ndarray) -> np.ndarray:
-            matrices = np.tile(present, (len(turns), 1, 1))
+        def whole(turns: np.ndarray, others: np.ndarray) -> np.ndarray:
+            """(turns, channels, channels), where the devices that are not chosen keep their part of `others`."""
+            matrices = np.tile(others, (len(turns), 1, 1))
             for sensor, axes in (item for device in chosen for item in device.items()):
                 matrices[:, np.array(axes)[:, None], axes] = sensor_turn(sensor, turns)
             return matrices
 
-        def information(matrices: np.ndarray, doublings: int) -> np.ndarray:
-            windows = target.windows[
-                drawn_by(target.sample_weights, min(self.windows << doublings, len(target.windows)))
-            ]
-            predicted = unturned.embed(np.concatenate(matrices[:, None] @ windows)).probabilities
-            return mutual_information(predicted.reshape(len(matrices), len(windows), -1))
+        def scores(matrices: np.ndarray, doublings: int) -> np.ndarray:
+            rows = drawn_by(target.sample_weights, min(self.windows << doublings, len(target.windows)))
+            return _scores(unturned, matrices[:, None] @ target.windows[rows])
 
-        def best(turns: np.ndarray, doublings: int, count: int) -> np.ndarray:
-            return turns[np.argsort(-information(whole(turns), doublings), kind="stable")[:count]]
+        def best(matrices: np.ndarray, doublings: int, count: int) -> np.ndarray:
+            return matrices[np.argsort(-scores(matrices, doublings)[:, 1], kind="stable")[:count]]
 
-        def gain(turn: np.ndarray) -> float:
-            return information(whole(turn), 3)[0] - before
+        def refined(matrix: np.ndarray) -> np.ndarray:
+            for angle in (self.degrees, self.degrees / 2):  # a small rotation each way about three random axes
+                axes = Rotation.random(None, rng).as_matrix()
+                nearby = Rotation.from_rotvec(angle * np.vstack([axes, -axes]), degrees=True).as_matrix()
+                matrix = best(np.concatenate([matrix, whole(nearby, identity) @ matrix]), 2, 1)
+            return matrix
 
-        before, turn = information(present[None], 3)[0], best(best(best(turns, 0, len(turns) // 6), 1, 4), 2, 1)
-        if gain(turn) <= self.least_gain / 3:
+        found = best(best(best(whole(turns, present), 0, len(turns) // 6), 1, 4), 2, 1)
+        to_beat, result = scores(present[None], 3), model
+        if (scores(found, 3) - to_beat).min() <= self.least_gain / 2:
             return model
-        for angle in (self.degrees, self.degrees / 2):  # a small rotation each way about three random axes
-            axes = Rotation.random(None, rng).as_matrix()
-            nearby = Rotation.from_rotvec(angle * np.vstack([axes, -axes]), degrees=True).as_matrix() @ turn
-            turn = best(np.concatenate([turn, nearby]), 2, 1)
-        turned = model.replace(turn=torch.from_numpy(whole(turn)[0]))
-        is_better = gain(turn) > self.least_gain and _right_labels(turned, target) >= _right_labels(model, target)
-        return turned if is_better else model
+        for matrix in (refined(present[None]), refined(found)):
+            own, turned = scores(matrix, 3), model.replace(turn=torch.from_numpy(matrix[0]))
+            if (own - to_beat).min() > self.least_gain and _right_labels(turned, target) >= _right_labels(result, target):
+                result = turned
+            to_beat = np.maximum(to_beat, own)
+        return result
+
+
+def _scores(model: Model, windows: np.ndarray) -> np.ndarray:
+    """For each of several sets of windows, (sets, 2): the mutual information, and its mean with their nearness.
+
+    The nearness is minus the mean log distance to the nearest class prototype. A model of format 1 or 2 has none.
+    """
+    embedding, sets = model.embed(np.concatenate(windows)), windows.shape[:2]
+    information = nearness = mutual_information(embedding.probabilities.reshape(*sets, -1))
+    if (prior := model.prior) is not None:
+        distances = squared_distances(prior(torch.from_numpy(embedding.points)).numpy(), prior.means.numpy())
+        nearness = -np.log(distances.min(axis=1).clip(1e-9)).reshape(sets).mean(axis=1) / 2
+    return np.stack([information, (information + nearness) / 2], axis=1)
 
 
 def mutual_information(predicted: np.ndarray) -> np.ndarray:
