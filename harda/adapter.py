@@ -709,9 +709,9 @@ class Adapter(ClassifierMixin, BaseEstimator):
             folder.write_metrics(new, self.training_)
             write_report(new / folder.REPORT, self.info_, self.settings_, self.training_)
 
-    def save_model(self, path: Path) -> None:
+    def save_model(self, path: str | PathLike) -> None:
         """Write the model file alone."""
-        save_model(path, self.model_)
+        save_model(Path(path), self.model_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -65,7 +65,7 @@ def fit(
     steps, later = _steps_for(method, listed, alone, later, settings.recipe) if target else ([], later)
 
     stages = [stage for track in plan.tracks for stage in track.stages]
-    stages += _stages(steps, "adapt", method, plan.settings) * len(alone)
+    stages += [each for member in range(len(alone)) for each in _stages(steps, "adapt", method, plan.settings, member)]
     total = sum(stage.steps(plan.settings) for stage in stages)
     unused = _unused_method(method, stages, settings) if target else []
     with own_torch_state(find_device(settings.device)), progress_bar(settings.method, total, verbose) as report:
@@ -104,9 +104,8 @@ def calibrate(
     info, place = anchor.info, find_device(device)
     changes = {"steps": length or info.settings.steps, "device": device, "precision": native_precision(place)}
     settings = info.settings.model_copy(update=changes)
-    total = len(info.members) * sum(
-        each.steps(settings) for each in _stages(steps, "calibrate", SelfTraining, settings)
-    )
+    stages = (_stages(steps, "calibrate", SelfTraining, settings, member) for member in range(len(info.members)))
+    total = sum(stage.steps(settings) for own in stages for stage in own)
     with own_torch_state(place), progress_bar("calibrate", total, verbose and total > 0) as report:
         trainer = Trainer(Job(info.spec, len(classes), None), info.members, settings, report=report)
         fitted = _adapted(target, steps, Context(start, trainer, earlier=earlier))
@@ -172,8 +171,8 @@ def _unused_method(method: type[Method], stages: Sequence[Stage], settings: Sett
     return [fact]
 
 
-def _stages(steps: Sequence[Step], command: str, method: type[Method], settings: Settings) -> list[Stage]:
-    return [stage for step in steps if step.only in (None, command) for stage in step.stages(method, settings)]
+def _stages(steps: Sequence[Step], command: str, method: type[Method], settings: Settings, member: int) -> list[Stage]:
+    return [stage for step in steps if step.only in (None, command) for stage in step.stages(method, settings, member)]
 
 
 def _info(job: Job, classes: Sequence[Any], plan: Plan) -> ModelInfo:

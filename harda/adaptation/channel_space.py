@@ -19,7 +19,9 @@ def statistics_of(windows: Windows) -> tuple[np.ndarray, torch.Tensor]:
     return over_batches(partial(channel_statistics, floor=floor), windows).numpy(), floor
 
 
-def channel_space(windows: Windows, weights: np.ndarray, variance: float, inside: float) -> ChannelSpace | None:
+def channel_space(
+    windows: Windows, weights: np.ndarray, variance: float, inside: float, faded: float
+) -> ChannelSpace | None:
     """One in which the windows have this `variance` in all, and the share `inside` of them lie within the radius."""
     statistics, floor = statistics_of(windows)
     statistics = statistics[np.unique(drawn_by(weights, len(weights)))]
@@ -30,4 +32,4 @@ def channel_space(windows: Windows, weights: np.ndarray, variance: float, inside
         return None
     centres = np.array([means[rows].mean(axis=0) for rows in groups])
     radius = np.quantile(squared_distances(means, centres).min(axis=1), inside) + 1e-6
-    return ChannelSpace(floor=floor, middle=middle, scale=scale, clusters=centres, radius=radius)
+    return ChannelSpace(floor=floor, middle=middle, scale=scale, clusters=centres, radius=radius, faded=faded)

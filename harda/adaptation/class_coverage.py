@@ -11,6 +11,7 @@ from harda.adaptation.step import Context, Outcome, Step
 from harda.data.reading.options import some
 from harda.model.ensemble import Model
 from harda.training.domains import Target
+from harda.training.statistics import MOST_DRAWN, drawn_by
 
 
 class ClassCoverage(Step):
@@ -30,13 +31,18 @@ class ClassCoverage(Step):
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
         classes, expected = model.info.class_names, expected_shares(model)
         probes = [AdaBN().moved(model, target, share) for share in self.probes]
-        predicted = [target.embedding(each).probabilities.argmax(axis=1) for each in probes]
-        shares = np.array([np.bincount(each, target.sample_weights, len(classes)) for each in predicted])
+        if len(target.windows) > MOST_DRAWN and any(self.probes):
+            rows, repeats = np.unique(drawn_by(target.sample_weights, MOST_DRAWN), return_counts=True)
+            sample = Target(target.windows.select(rows), np.zeros(len(rows), bool), weights=repeats / MOST_DRAWN)
+        else:
+            sample = target
+        predicted = [sample.embedding(each).probabilities.argmax(axis=1) for each in probes]
+        shares = np.array([np.bincount(each, sample.sample_weights, len(classes)) for each in predicted])
         found = np.minimum(shares / (self.enough * expected), 1).mean(axis=0)
         coverage = float(np.interp(found.mean(), [self.none_below, self.full_above], [0, 1]))
         if len(target.windows) < self.fewest_windows:
             coverage = 0.0
-        counts = np.bincount(predicted[0], minlength=len(classes))
+        counts = np.bincount(target.embedding(model).probabilities.argmax(axis=1), minlength=len(classes))
         findings = {
             "shares": dict(zip(classes, (counts / counts.sum()).round(3).tolist(), strict=True)),
             "absent": [name for name, each in zip(classes, found, strict=True) if each < 1 / 2],

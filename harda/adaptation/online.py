@@ -223,7 +223,7 @@ class Learner:
     def _searched(self, turn: torch.Tensor | None, memory: Memory) -> Turn:
         assert self._align
         # The search counts its members' operations with hooks, which another thread's windows must not reach.
-        model = self._start.replace(networks=copy.deepcopy(self._start.networks))
+        model = self._start.replace(networks=copy.deepcopy(self._start.networks), prior=self._start.prior)
         target = memory.as_target(model)
         target = target.replace(weights=SampleWeights().weights(model, target))
         found = self._align(model, target, self._context(model)).model.turn

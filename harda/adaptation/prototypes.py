@@ -43,6 +43,7 @@ class Prototypes(Step):
     relevance: PositiveFloat = 3.0  # the windows that the source's mean counts as. So does one given label
     temperature: PositiveFloat = 1.8  # of the squared distances, for each axis. Given labels lower it
     member_weight: NonNegativeFloat = 0.5  # the power of the members' probabilities in the answer
+    weight: Annotated[float, Field(gt=0, le=1)] = 0.7  # of that answer, in the mean with the shipped model's
     rounds: PositiveInt = 3
     label_width: PositiveFloat = 0.25  # of the kernel by which labels correct pseudo-labels, for each axis
     label_gain: PositiveFloat = 10.0  # of that kernel
@@ -58,7 +59,9 @@ class Prototypes(Step):
         labels = np.full(len(windows), -1) if target.labels is None else target.labels
         earlier = context.earlier if context.earlier and model.networks == context.earlier.networks else None
         prior = model.prior or (earlier.prior if earlier else None)
-        if prior is None:  # the members have changed, or were shipped with none
+        if prior is None and context.source:  # the members have changed
+            prior = self.source_prior(model, context.source)
+        elif prior is None:  # with no source, or they were shipped with none
             classes = np.where(labels < 0, pseudo_labels.argmax(axis=1), labels)
             cells = np.zeros(len(labels), int)  # labels may tell apart what the pseudo-labels lump together
             for cell, rows in enumerate(
@@ -83,7 +86,7 @@ class Prototypes(Step):
     def source_prior(self, model: Model, source: Source) -> ClassPrior:
         """What a model must be shipped with for this step."""
         rows = some_of_each(source.labels, 4 * self.axes)
-        points = model.embed(Windows.of(source.windows).select(rows)).points
+        points = model.replace(turn=None).embed(Windows.of(source.windows).select(rows)).points
         return class_prior(model, points, source.labels[rows], source.domains[rows], self.axes, self.shrinkage)
 
     def _in_space(
@@ -93,13 +96,10 @@ class Prototypes(Step):
         assert model.prior is not None
         coordinates = model.prior(torch.from_numpy(target.embedding(model).points))
         known, space = (earlier.wearer, earlier.channel_space) if earlier else (None, None)
-        is_same_room = (
-            space and known and known.familiarity(space.remoteness(over_batches(space, windows))).mean() > 1 / 2
-        )
-        if not is_same_room:
+        if not (space and known and space.familiarity(over_batches(space, windows)).mean() > 1 / 2):  # another room
             had_space, space = space is not None, None
             if self.channel_variance:
-                space = channel_space(windows, target.sample_weights, self.channel_variance, self.inside)
+                space = channel_space(windows, target.sample_weights, self.channel_variance, self.inside, self.faded)
             if known and (had_space or space):
                 known = _labels_alone(known, coordinates.shape[1], space.middle.numel() if space else 0)
         if space is not None:
@@ -166,9 +166,11 @@ class Prototypes(Step):
             whitening=whitening,
             centres=centres,
             precisions=precisions,
+            log_priors=_log_priors(counts[1]),
             trust=trust,
             is_new=1.0 * is_new,
             member_weight=self.member_weight,
+            weight=self.weight,
             radii=radii,
             faded=self.faded * np.sqrt(certainty),
         )
@@ -199,6 +201,12 @@ class Prototypes(Step):
         sums[0] *= (kept / counts[0].clip(1e-9))[:, None]
         counts[0] = kept
         return counts, sums, earlier.scatter.double().numpy(), float(earlier.degrees_of_freedom)
+
+
+def _log_priors(given: np.ndarray) -> np.ndarray:
+    """From the counts of given labels, by half, as the members drew the source's classes. One with none is average."""
+    logs = np.log(given.clip(1)) / 2
+    return np.where(given > 0, logs - logs.sum() / max(np.count_nonzero(given), 1), 0.0)
 
 
 def _labels_alone(known: WearerPrototypes, kept_axes: int, new_axes: int) -> WearerPrototypes:

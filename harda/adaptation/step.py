@@ -63,8 +63,8 @@ class Step(Strict):
     needs: ClassVar[frozenset[Literal["source", "labels", "pseudo_labels"]]] = frozenset()
     only: Literal["adapt", "calibrate"] | None = None  # it is for runs with the source, or for those without
 
-    def stages(self, method: type[Method], settings: Settings) -> Sequence[Stage]:
-        """Those that it takes each member through, so that a run can count its steps and their cost."""
+    def stages(self, method: type[Method], settings: Settings, member: int) -> Sequence[Stage]:
+        """Those that it takes this member through, so that a run can count its steps and their cost."""
         return ()
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pydantic import NonNegativeInt, PositiveFloat
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from harda.adaptation.arithmetic import normalised
 from harda.adaptation.step import Context, Outcome, Step
@@ -15,24 +15,28 @@ from harda.training.stages import ByMethod, OnPseudoLabels, Stage
 
 
 class Train(Step):
-    """Every member trains on the source and the target by the run's method, which is IIMT by default.
+    """The first members train on the source and the target by the run's method, which is IIMT by default.
 
     With no source, that is self-training with a frozen last layer, as in SHOT (Liang et al. 2020).
     """
 
+    members: PositiveInt = 3  # which in the default recipes is one for each front end
     share: PositiveFloat = 0.14  # of the run's steps
     pace: PositiveFloat = 2.0  # of its learning rate
     copies: NonNegativeInt | None = None  # in place of each member's: a short stage needs fewer
 
-    def stages(self, method: type[Method], settings: Settings) -> Sequence[Stage]:
+    def stages(self, method: type[Method], settings: Settings, member: int) -> Sequence[Stage]:
+        if member >= self.members:
+            return ()
         kind = OnPseudoLabels if method is SelfTraining else ByMethod
         return kind(share=self.share, pace=self.pace, copies=self.copies).for_method(method, settings, first=False)
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
-        stages = self.stages(context.method, context.trainer.settings) if target.coverage else ()
-        if stages:
-            model = trained(model, target, [stages] * len(model.networks), context)
-        return Outcome(model, target, {"trained_on": bool(stages)})
+        if target.coverage:
+            settings = context.trainer.settings
+            stages = [self.stages(context.method, settings, member) for member in range(len(model.networks))]
+            model = trained(model, target, stages, context)
+        return Outcome(model, target, {"trained_on": bool(target.coverage)})
 
 
 def trained(model: Model, target: Target, stages: Sequence[Sequence[Stage]], context: Context) -> Model:

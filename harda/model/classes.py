@@ -40,6 +40,7 @@ def with_classes(model: Model, classes: Sequence[Any]) -> Model:
     if (wearer := wider.wearer) is not None:  # a new class has no prototype yet, so its own lies far from all
         wearer.counts, wearer.sums = padded(wearer.counts, 1), padded(wearer.sums, 1)
         wearer.centres, wearer.radii = padded(wearer.centres, value=1e3), padded(wearer.radii, value=1e-9)
+        wearer.log_priors = padded(wearer.log_priors)
         wearer.precisions, wearer.is_new = padded(wearer.precisions, value=1.0), padded(wearer.is_new, value=1.0)
     wider.fallback = model.fallback and with_classes(model.fallback, classes)
     shares = np.full(count, np.median(model.info.shares))

@@ -89,7 +89,10 @@ class Model(nn.Module):
         vars(self)["anchor"] = parts.pop("anchor", None)  # no submodule, so that no export holds it
         if parts:
             raise TypeError(f"A model has no part {next(iter(parts))!r}.")
-        self.eval()
+        self.training = self.members.training = False
+        for part in (*self.networks, *(getattr(self, name) for name in self.PARTS)):
+            if part is not None and part.training:
+                part.eval()
 
     def replace(self, **changes: Any) -> "Model":
         """A model with these parts changed, which shares all the others with this one.
@@ -177,14 +180,13 @@ class Model(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         assert self.prior is not None
         if self.channel_space is None:
-            own, remoteness = wearer(self.prior(points), probabilities)
+            own, familiarity = wearer(self.prior(points), probabilities)
         else:
             channels = self.channel_space(windows)
-            own, remoteness = wearer(torch.cat([self.prior(points), channels], dim=-1), probabilities)
-            remoteness = torch.maximum(remoteness, self.channel_space.remoteness(channels))
-        familiarity = wearer.familiarity(remoteness)
+            own, familiarity = wearer(torch.cat([self.prior(points), channels], dim=-1), probabilities)
+            familiarity = torch.minimum(familiarity, self.channel_space.familiarity(channels))
         others = probabilities if self.fallback is None else self.fallback.encode(windows)[1]
-        return others + familiarity[:, None] * (own - others), familiarity
+        return others + (wearer.weight * familiarity)[:, None] * (own - others), familiarity
 
     @torch.inference_mode()
     def outputs(self, windows: WindowArray) -> Outputs:

@@ -7,6 +7,11 @@ from harda.model.buffers import Buffers
 from harda.model.channel_classifier import channel_statistics
 
 
+def _familiarity(remoteness: Tensor, faded: Tensor) -> Tensor:
+    """1 up to a remoteness of 1, and 0 from `faded` on."""
+    return ((faded - remoteness) / (faded - 1)).clamp(0, 1)
+
+
 class ClassPrior(Buffers):
     """The main axes of the members' features, whitened within one person's class, and each class's mean along them."""
 
@@ -27,14 +32,15 @@ class ChannelSpace(Buffers):
     scale: Tensor  # (2, channels)
     clusters: Tensor  # (clusters, channels): of the target's standardised means
     radius: Tensor  # the squared distance within which most of its windows have a cluster
+    faded: Tensor  # in such radii
 
     def forward(self, windows: Tensor) -> Tensor:
         return ((channel_statistics(windows, self.floor) - self.middle) / self.scale).flatten(1)
 
-    def remoteness(self, coordinates: Tensor) -> Tensor:
-        """(batch,): each window's squared distance to the nearest cluster, in units of `radius`."""
+    def familiarity(self, coordinates: Tensor) -> Tensor:
+        """(batch,): by each window's distance to the nearest cluster."""
         means = coordinates[:, : self.clusters.shape[1]]
-        return squared_distances(means, self.clusters).amin(dim=-1) / self.radius
+        return _familiarity(squared_distances(means, self.clusters).amin(dim=-1) / self.radius, self.faded)
 
 
 class WearerPrototypes(Buffers):
@@ -48,20 +54,21 @@ class WearerPrototypes(Buffers):
     whitening: Tensor  # (axes, axes)
     centres: Tensor  # (classes, axes), whitened
     precisions: Tensor  # (classes,)
+    log_priors: Tensor  # (classes,)
     is_new: Tensor  # (classes,): 1 for a class that the members never learned, which counts as their likeliest
     member_weight: Tensor  # the power of the members' probabilities in the product of both classifiers
     radii: Tensor  # (classes,): the squared distance within which most of its windows lie; about 0 if it had none
-    faded: Tensor  # the remoteness from which on the members answer alone. The prototypes count fully up to 1
+    faded: Tensor  # in such radii: from there on the members answer alone
+    weight: Tensor  # of this answer in the mean with the shipped model's, for a familiar window
 
     def forward(self, coordinates: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
-        """The probabilities, given the members'; and the squared distance to the wearer's nearest class, in radii.
+        """The probabilities, given the members'; and the familiarity, by the distance to the wearer's nearest class.
 
         With buffers that are stacked along a first axis, each window of the batch has a wearer of its own.
         """
         distances = (coordinates[:, None] @ self.whitening - self.centres).square().sum(dim=-1)
         probabilities = probabilities + self.is_new * probabilities.amax(dim=-1, keepdim=True)
         logits = self.member_weight[..., None] * (probabilities + 1e-6).log() - self.precisions * distances
-        return logits.softmax(dim=-1), (distances / self.radii).amin(dim=-1)
-
-    def familiarity(self, remoteness: Tensor) -> Tensor:
-        return ((self.faded - remoteness) / (self.faded - 1)).clamp(0, 1)
+        return (logits + self.log_priors).softmax(dim=-1), _familiarity(
+            (distances / self.radii).amin(dim=-1), self.faded
+        )

@@ -19,7 +19,7 @@ from harda.training.domains import Job
 from harda.training.hardware import find_device, native_precision, own_torch_state
 from harda.training.stages import Stage, find_stage
 
-Adaptation = Callable[[Settings], Sequence[Stage]]  # the stages that steps of adaptation add for each member
+Adaptation = Callable[[Settings, int], Sequence[Stage]]  # the stages that steps of adaptation add for a member
 
 
 @dataclass(frozen=True)
@@ -78,16 +78,18 @@ def _settled(
     sizes = len(job.source.windows), batch_size, budget.operations(device, precision)
     nominal = settings.model_copy(update={"steps": 1000})
 
-    def step_cost(track: Track) -> float:
-        passes = sum(stage.passes * stage.steps(nominal) / 1000 for stage in (*track.stages, *adaptation(nominal)))
+    def step_cost(place: int) -> float:
+        track = tracks[place]
+        stages = (*track.stages, *adaptation(nominal, place))
+        passes = sum(stage.passes * stage.steps(nominal) / 1000 for stage in stages)
         return passes * batch_size * budget.forward_operations(new_network(track.member, job, settings))
 
-    costs, remarks = list(map(step_cost, tracks)), []
+    costs, remarks = list(map(step_cost, range(len(tracks)))), []
     for place, (track, is_costly) in enumerate(zip(tracks, budget.limits(costs, *sizes), strict=True)):
         is_free = track.member.backbone == settings.backbone and not settings.frontend
         if is_costly and is_free and FRONTENDS[track.member.frontend].widens:
             tracks[place] = track.changed(frontend="raw")
-            costs[place] = step_cost(tracks[place])
+            costs[place] = step_cost(place)
             remarks.append(f"To afford more steps, {settings.backbone} takes the raw signal, with no front end.")
     steps, limits = budget.plan(costs, *sizes, settings.steps)
     tracks = [track.changed(most_steps=most) for track, most in zip(tracks, limits, strict=True)]

@@ -13,7 +13,7 @@ from harda.networks.batches import batch_count, batches, over_batches
 from harda.networks.network import Network
 
 _MOST_WINDOWS, _MOST_VALUES = 2048, 2**25  # of the front end's. More would not move the estimates
-_MOST_DRAWN, _MOST_VALUES_DRAWN = 512, 2**21  # for statistics that are taken in one batch
+MOST_DRAWN, _MOST_VALUES_DRAWN = 512, 2**21  # for statistics that are taken in one batch
 _STEADYING = 0.1  # of the old variance, added to both, so that a channel that is quiet in the target is not blown up
 
 
@@ -79,7 +79,7 @@ def shift_statistics(
     An input whose mean is off by the first of the `offsets`, in standard deviations, begins to move further, and at
     the second it moves all the way.
     """
-    count = int(np.clip(_MOST_VALUES_DRAWN // math.prod(network.input_shape), 64, _MOST_DRAWN))
+    count = int(np.clip(_MOST_VALUES_DRAWN // math.prod(network.input_shape), 64, MOST_DRAWN))
     rows, repeats = np.unique(drawn_by(sample_weights, count), return_counts=True)
     weights = network.mean.new_tensor(repeats / count)
 
