@@ -24,7 +24,7 @@ _LEAST_UNCERTAINTY = 0.1  # a model can be sure and wrong
 
 def suggestions(model: Model, target: Target, count: int) -> np.ndarray:
     """Up to `count` rows that share no sample, the best first: by greedy facility location, weighted by uncertainty."""
-    target = target.select(sampled := Subsample().rows(target))
+    target = target.select(sampled := Subsample().rows(model, target))
     target = target.replace(weights=(weights := SampleWeights().weights(model, target)))
     model = AdaBN().moved(model, target, _STATISTICS_SHARE)
     views = [*target.embedding(model).features, *2 * _hand_crafted_features(model, target)]

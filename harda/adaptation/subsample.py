@@ -20,10 +20,11 @@ class Subsample(Step):
     run: PositiveInt = 16  # windows in a row
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
-        affordable = int(self.most_operations / (sum(map(forward_operations, model.networks)) + 1))
-        return Outcome(model, target.select(self.rows(target, min(self.most, max(affordable, self.run)))))
+        return Outcome(model, target.select(self.rows(model, target)))
 
-    def rows(self, target: Target, most: int) -> np.ndarray:
+    def rows(self, model: Model, target: Target) -> np.ndarray:
+        affordable = int(self.most_operations / (sum(map(forward_operations, model.networks)) + 1))
+        most = min(self.most, max(affordable, self.run))
         count = len(target.windows)
         if count <= most:
             return np.arange(count)

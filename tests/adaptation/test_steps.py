@@ -50,7 +50,7 @@ def test_a_long_target_keeps_its_labels_and_its_runs():
     labels = np.full(1000, -1)
     labels[[13, 501]] = 0, 1
     target = Target.of(np.zeros((1000, 1, 1)), None, labels).replace(follows=np.arange(1000) > 0)
-    kept = target.select(Subsample(run=4).rows(target, most=40))
+    kept = target.select(Subsample(most=40, run=4).rows(SimpleNamespace(networks=[]), target))
     assert (len(kept.windows), kept.follows.sum(), (kept.labels >= 0).sum()) == (42, 30, 2)
 
 
