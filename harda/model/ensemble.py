@@ -186,9 +186,10 @@ class Model(nn.Module):
             own, familiarity = wearer(torch.cat([self.prior(points), channels], dim=-1), probabilities)
             familiarity = torch.minimum(familiarity, self.channel_space.familiarity(channels))
         others = probabilities if self.fallback is None else self.fallback.encode(windows)[1]
-        new = (own * wearer.is_new).sum(dim=-1)  # the members know nothing of such a class, and get no say in it
-        weight = wearer.weight + (1 - wearer.weight) * new
-        return others + (weight * familiarity)[:, None] * (own - others), familiarity
+        new = own * wearer.is_new  # the members never learned such a class, and get no say in it
+        known = others * (1 - new.sum(dim=-1, keepdim=True))
+        own = own + (1 - wearer.weight[..., None]) * (known + new - own)
+        return others + familiarity[:, None] * (own - others), familiarity
 
     @torch.inference_mode()
     def outputs(self, windows: WindowArray) -> Outputs:
