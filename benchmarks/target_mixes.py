@@ -1,6 +1,6 @@
 """The default and `calibrate` beside the same settings with no target, on fair and on lopsided targets.
 
-python benchmarks/target_mixes.py hapt=HAPT.h5 gestures=GESTURES.h5 [--mixes fair,idle,half] [--calibrate]
+python benchmarks/target_mixes.py hapt=HAPT.h5 gestures=GESTURES.h5 [--mixes fair,idle,half] [--also calibrate,dann]
 
 Each name is a benchmark's. The default's scores are those of `harda benchmark NAME --target-mix MIX`, but the mixes of
 a pair share one model with no target. Scores are added to a CSV file, and those that it has are not run again.
@@ -45,7 +45,7 @@ def target_of(task: Task, mix: str, seed: int) -> WindowArray:
 
 
 def measured(
-    task: Task, metric: str, seed: int, mixes: Sequence[str], calibrate: bool, shared: Shared
+    task: Task, metric: str, seed: int, mixes: Sequence[str], also: Sequence[str], shared: Shared
 ) -> Iterator[dict[str, object]]:
     """The mix `foreign` leaves the target as it is, and takes every fourth class from the source and the score."""
     test = labelled(task.dataset, (task.target,), "test")
@@ -54,24 +54,29 @@ def measured(
         unknown = np.unique(source.labels)[1::4] if mix == "foreign" else np.array([], str)
         labels, scored = np.where(np.isin(source.labels, unknown), "", source.labels), ~np.isin(test.labels, unknown)
         target = target_of(task, "fair" if mix == "foreign" else mix, seed)
-        alone, adapted = (
-            task.adapter(Settings(seed=seed)).fit(source.windows, labels, each, source.domains, shared=shared)
-            for each in (None, target)
-        )
+        given = {"X": source.windows, "y": labels, "domains": source.domains, "shared": shared}
+        alone, adapted = (task.adapter(Settings(seed=seed)).fit(**given, X_target=each) for each in (None, target))
         models = {"no target": alone, "default": adapted}
-        if calibrate:
-            models["calibrate"] = alone.calibrate(target)
+        for name in also:
+            if name == "calibrate":
+                models[name] = alone.calibrate(target)
+            else:
+                models[name] = task.adapter(Settings(seed=seed, method=name)).fit(**given, X_target=target)
         predictions = {name: model.predict(test.windows) for name, model in models.items()}
         if mix == "fair" and adapted.info_.transitions:
             predictions["smoothed"] = smoothed(adapted, task.dataset, task.target)
         scores = {name: score(test.labels[scored], each[scored])[metric] for name, each in predictions.items()}
-        found = adapted.training_["target"]
+        found, confidence = adapted.training_["target"], adapted.predict_proba(test.windows).max(axis=1)
+        gaps = np.bincount(
+            (10 * confidence).astype(int).clip(max=9), (predictions["default"] == test.labels) - confidence
+        )
+        scores["calibration error"] = np.abs(gaps).sum() / len(confidence)
         yield {"mix": mix, **scores, "found": found["found"], "turned": bool(found["turned"])}
 
 
 def summary(table: pd.DataFrame) -> pd.DataFrame:
     """Means over pairs with their deviation over seeds, and the worst pair's change, as its mean over seeds."""
-    models = [name for name in ("no target", "default", "calibrate", "smoothed") if name in table]
+    models = [name for name in table if name not in (*KEYS, "found", "turned")]
     by_seed = table.groupby(["task", "mix", "seed"], sort=False)[models].mean().groupby(["task", "mix"], sort=False)
     by_pair = table.groupby(["task", "mix", "pair"], sort=False)[models].mean()
     changes = by_pair.filter(["default", "calibrate"]).sub(by_pair["no target"], axis=0)
@@ -79,14 +84,15 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([by_seed.mean(), by_seed.std().add_prefix("± "), worst, by_seed.size().rename("seeds")], axis=1)
 
 
-def main(new_shared: type[Shared] = dict) -> None:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tasks", nargs="+", metavar="NAME=FILE.h5")
     parser.add_argument("--mixes", default="fair,idle,half", help="also two, short, null and foreign")
-    parser.add_argument("--calibrate", action="store_true", help="also calibrate the model with no target")
+    parser.add_argument("--also", default="", help="calibrate, and methods to take the place of IIMT in the default")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--out", type=Path, default=Path("target_mixes.csv"))
     options = parser.parse_args()
+    also = list(filter(None, options.also.split(",")))
     rows = (
         pd.read_csv(options.out, keep_default_na=False, na_values=[""]).to_dict("records")
         if options.out.exists()
@@ -98,9 +104,7 @@ def main(new_shared: type[Shared] = dict) -> None:
             for pair in (pair for pair in preset.pairs if {*pair.source, pair.target} <= set(dataset.domains)):
                 done, place = {tuple(row[key] for key in KEYS) for row in rows}, (Path(name).stem, str(pair), seed)
                 mixes = [mix for mix in options.mixes.split(",") if (*place, mix) not in done]
-                for row in measured(
-                    Task(dataset, pair.source, pair.target), preset.metric, seed, mixes, options.calibrate, new_shared()
-                ):
+                for row in measured(Task(dataset, pair.source, pair.target), preset.metric, seed, mixes, also, {}):
                     rows.append(dict(zip(KEYS, place, strict=False)) | row)
                     pd.DataFrame(rows).to_csv(options.out, index=False)
     print(summary(pd.DataFrame(rows)).round(3).to_string())

@@ -152,13 +152,18 @@ class Trial:
 
 
 def turned(wearer: Wearer, spec: WindowSpec) -> Wearer:
-    """With every sensor rotated alike, by 60° to 180° about a random axis."""
+    whole = mounting(wearer, spec)
+    return replace(wearer, early=wearer.early.turned(whole), late=wearer.late.turned(whole))
+
+
+def mounting(wearer: Wearer, spec: WindowSpec) -> np.ndarray:
+    """(channels, channels), which rotates every sensor alike, by 60° to 180° about a random axis."""
     rng, whole = np.random.default_rng(wearer.number), np.eye(spec.shape[0], dtype=np.float32)
     axis = rng.normal(size=3)
     rotation = Rotation.from_rotvec(axis / np.linalg.norm(axis) * rng.uniform(60, 180), degrees=True).as_matrix()
     for axes in triads(spec.channels).values():
         whole[np.ix_(axes, axes)] = rotation
-    return replace(wearer, early=wearer.early.turned(whole), late=wearer.late.turned(whole))
+    return whole
 
 
 def wearer_of(dataset: Dataset, name: str) -> Wearer | None:

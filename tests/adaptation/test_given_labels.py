@@ -165,3 +165,18 @@ def test_suggestions_do_not_overlap_though_the_model_knows_no_stride():
     signal = np.concatenate(windows_of(np.sort(KNOWN[:12]), 1), axis=1)
     rows = model.suggest(np.array([signal[:, at : at + 32] for at in range(0, 350, 8)]), count=20)
     assert np.diff(np.sort(rows)).min() >= 4
+
+
+def test_where_two_classes_look_alike_the_one_with_more_labels_wins(shipped):
+    for common, rare in (("mid", "fast"), ("fast", "mid")):
+        labels = np.array(["slow"] * 20 + [common] * 60 + [rare] * 3)
+        taught = shipped.calibrate(windows_of(["slow"] * 83, 1), y_target=labels)
+        chances = dict(
+            zip(taught.classes_, taught.predict_proba(windows_of(["slow"] * 20, 2)).mean(axis=0), strict=True)
+        )
+        assert chances[common] > 2 * chances[rare]
+
+
+def test_the_shipped_model_keeps_a_say_in_what_it_is_sure_of(shipped):
+    taught = shipped.calibrate(windows_of(KNOWN, 1), y_target=np.tile(["mid", "slow", "fast"], 40))
+    assert 0.6 < np.median(taught.predict_proba(windows_of(["slow"] * 20, 2)).max(axis=1)) < 0.95

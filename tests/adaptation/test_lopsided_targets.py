@@ -34,7 +34,7 @@ def f1(model, windows, truth):
     return f1_score(truth, model.predict(windows), average="macro")
 
 
-def test_every_member_trains_on_a_fair_target_by_iimt(fit, others):
+def test_the_members_train_on_a_fair_target_by_iimt(fit, others):
     model = fit(others[0])
     assert "seems to hold every activity" in model.training_["remarks"][0]
     assert all({"inter", "feature", "domain"} <= member[-1].keys() for member in model.training_["losses"])

@@ -13,6 +13,7 @@ from harda.adaptation.arithmetic import Graph, unit_length
 from harda.adaptation.held_out import bout_folds
 from harda.adaptation.sample_weights import SampleWeights
 from harda.adaptation.subsample import Subsample
+from harda.training.budget import forward_operations
 
 OWN_STEP = """
 from harda.adaptation import Outcome, Step
@@ -44,6 +45,20 @@ def test_neighbours_in_time_mend_flicker_where_windows_are_not_alike():
         return np.mean(graph.propagate(flickering, 0.8).argmax(axis=1) == truth)
 
     assert accuracy(np.arange(200) > 0) > 0.93 > 0.85 > accuracy(np.zeros(200, bool))
+
+
+def test_a_class_of_two_windows_is_not_overrun_by_its_neighbours():
+    truth = np.repeat([0, 1, 2, 3], [20, 20, 20, 2])
+    features = np.eye(16)[truth] + np.random.default_rng(0).normal(0, 0.05, (len(truth), 16))
+    graph = Graph([features], np.zeros(len(truth), bool), neighbours=4, time_weight=0)
+    assert graph.propagate(np.eye(4)[truth], 0.8)[truth == 3, 3].min() > 0.9
+
+
+def test_a_costly_model_keeps_fewer_windows(waves):
+    model = Adapter(steps=1, options={"members": 1}).fit(*waves()).model_
+    target, cost = Target.of(np.zeros((1000, 1, 1)), None), forward_operations(model.networks[0])
+    assert len(Subsample().rows(model, target)) == 1000
+    assert len(Subsample(most_operations=165 * cost).rows(model, target)) == 160
 
 
 def test_a_long_target_keeps_its_labels_and_its_runs():
