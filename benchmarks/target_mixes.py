@@ -71,7 +71,7 @@ def measured(
             (10 * confidence).astype(int).clip(max=9), (predictions["default"] == test.labels) - confidence
         )
         scores["calibration error"] = np.abs(gaps).sum() / len(confidence)
-        yield {"mix": mix, **scores, "found": found["found"], "turned": bool(found["turned"])}
+        yield {"mix": mix, **scores, "found": found["found"], "turned": bool(found.get("turned"))}
 
 
 def summary(table: pd.DataFrame) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from harda.training.statistics import drawn_by
 
 _MOST_CANDIDATES = 2048
 _STATISTICS_SHARE = 0.25  # of partial AdaBN, with which the members tell a new wearer's activities apart better
-_SMOOTHING = LabelPropagation(time_weight=2.0)  # of features and predictions
+_SMOOTHING = LabelPropagation()  # of features and predictions
 _WIDTH = 0.3  # of cosine distance, over which the similarity of two windows falls by e
 _LEAST_UNCERTAINTY = 0.1  # a model can be sure and wrong
 
@@ -28,7 +28,7 @@ def suggestions(model: Model, target: Target, count: int) -> np.ndarray:
     target = target.replace(weights=(weights := SampleWeights().weights(model, target)))
     model = AdaBN().moved(model, target, _STATISTICS_SHARE)
     views = [*target.embedding(model).features, *2 * _hand_crafted_features(model, target)]
-    graph = Graph(views, target.follows, _SMOOTHING.neighbours, _SMOOTHING.time_weight)
+    graph = Graph(views, target.follows, _SMOOTHING.neighbours)
     points = unit_length(graph.propagate(graph.points, _SMOOTHING.alpha))
     probabilities = normalised(graph.propagate(target.embedding(model).probabilities, _SMOOTHING.alpha) ** 2)
     best = probabilities.argmax(axis=1)

@@ -66,7 +66,7 @@ class Graph:
     neighbours weighs the cube of that (Iscen et al. 2019), so a class with few windows is hardly linked to the next.
     """
 
-    def __init__(self, views: list[np.ndarray], follows: np.ndarray, neighbours: int, time_weight: float) -> None:
+    def __init__(self, views: list[np.ndarray], follows: np.ndarray, neighbours: int) -> None:
         self.points = unit_length(np.hstack([unit_length(standardised(view)) for view in views]))
         count, table = len(follows), torch.from_numpy(self.points)
         neighbours, blocks = min(neighbours, count - 1), []
@@ -83,7 +83,7 @@ class Graph:
         nearest = links(similarities.clip(0) ** 1.5 / 2, np.arange(count).repeat(neighbours), others)
         later = np.flatnonzero(follows)
         # A one-sided link counts a quarter.
-        self._weights = nearest.power(2) + links(np.full(len(later), time_weight), later, later - 1)
+        self._weights = nearest.power(2) + links(np.ones(len(later)), later, later - 1)
 
     def propagate(self, values: np.ndarray, alpha: float) -> np.ndarray:
         """The mean of each window's own values and its neighbours', and theirs in turn.

@@ -22,7 +22,7 @@ def statistics_of(windows: Windows) -> tuple[np.ndarray, torch.Tensor]:
 def channel_space(
     windows: Windows, weights: np.ndarray, variance: float, inside: float, faded: float
 ) -> ChannelSpace | None:
-    """One in which the windows have this `variance` in all, and the share `inside` of them lie within the radius."""
+    """One in which the windows have this `variance` in all, and the share `inside` of them lie within the radii."""
     statistics, floor = statistics_of(windows)
     statistics = statistics[np.unique(drawn_by(weights, len(weights)))]
     middle, scale = statistics.mean(axis=0), scale_of(statistics)
@@ -31,5 +31,8 @@ def channel_space(
     if not (groups := clusters(means, most=64)):
         return None
     centres = np.array([means[rows].mean(axis=0) for rows in groups])
-    radius = np.quantile(squared_distances(means, centres).min(axis=1), inside) + 1e-6
-    return ChannelSpace(floor=floor, middle=middle, scale=scale, clusters=centres, radius=radius, faded=faded)
+    # Each cluster has its own scale, since a later day can lie closer to a still body's than two moving windows do.
+    distances = squared_distances(means, centres)
+    scatters = np.array([distances[rows, cluster].mean() for cluster, rows in enumerate(groups)]) + 1e-6
+    radii = scatters * np.quantile((distances / scatters).min(axis=1), inside) + 1e-6
+    return ChannelSpace(floor=floor, middle=middle, scale=scale, clusters=centres, radii=radii, faded=faded)

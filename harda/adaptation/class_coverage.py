@@ -1,9 +1,9 @@
 """The step that estimates which classes a target holds."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from harda.adaptation.adabn import AdaBN
 from harda.adaptation.arithmetic import expected_shares
@@ -18,11 +18,11 @@ class ClassCoverage(Step):
     """Estimate the target's class shares by classify-and-count, to guard against a partial target (Cao et al. 2018).
 
     Statistics, training and distribution alignment all assume that the target holds every class, and take from it
-    only as much as its coverage. With little AdaBN a model tends to lump a new wearer's classes together, and with more
-    it also finds some that are not there. So the estimate is the mean of two probes.
+    only as much as its coverage. With no AdaBN a model tends to lump a new wearer's classes together, and with much
+    of it the model finds some that are not there. So a copy with a little of it does the counting.
     """
 
-    probes: tuple[NonNegativeFloat, NonNegativeFloat] = (0.1, 0.5)  # shares of AdaBN
+    probe: Annotated[float, Field(ge=0, le=1)] = 0.3  # that copy's share of AdaBN
     enough: PositiveFloat = 0.4  # of a class's expected share, with which it counts as wholly found
     none_below: NonNegativeFloat = 0.68  # the share of the classes found at which the coverage is 0
     full_above: PositiveFloat = 0.9  # and at which it is 1
@@ -30,15 +30,13 @@ class ClassCoverage(Step):
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
         classes, expected = model.info.class_names, expected_shares(model)
-        probes = [AdaBN().moved(model, target, share) for share in self.probes]
-        if len(target.windows) > MOST_DRAWN and any(self.probes):
+        if len(target.windows) > MOST_DRAWN and self.probe:
             rows, repeats = np.unique(drawn_by(target.sample_weights, MOST_DRAWN), return_counts=True)
             sample = Target(target.windows.select(rows), np.zeros(len(rows), bool), weights=repeats / MOST_DRAWN)
         else:
             sample = target
-        predicted = [sample.embedding(each).probabilities.argmax(axis=1) for each in probes]
-        shares = np.array([np.bincount(each, sample.sample_weights, len(classes)) for each in predicted])
-        found = np.minimum(shares / (self.enough * expected), 1).mean(axis=0)
+        predicted = sample.embedding(AdaBN().moved(model, target, self.probe)).probabilities.argmax(axis=1)
+        found = np.minimum(np.bincount(predicted, sample.sample_weights, len(classes)) / (self.enough * expected), 1)
         coverage = float(np.interp(found.mean(), [self.none_below, self.full_above], [0, 1]))
         if len(target.windows) < self.fewest_windows:
             coverage = 0.0

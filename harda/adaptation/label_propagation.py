@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, PositiveInt
 
 from harda.adaptation.arithmetic import Graph, expected_shares, normalised
 from harda.adaptation.channel_space import statistics_of
@@ -17,39 +17,29 @@ class LabelPropagation(Step):
 
     Windows that are alike, or adjacent in time, tend to share a label. They count as alike by the members' features,
     and by each channel's mean and standard deviation, which show how this wearer holds the device or where a body
-    stands in this room. Each round ends by squaring the probabilities.
+    stands in this room. At the end, squaring sharpens the probabilities.
     """
 
     neighbours: PositiveInt = 4
-    time_weight: NonNegativeFloat = 3.0  # of a link in time, where one between mutual neighbours has 1
     alpha: Annotated[float, Field(ge=0, lt=1)] = 0.8  # how much a window takes from its neighbours
     most_alignment: Annotated[float, Field(ge=1)] = 3.0  # the factor by which a scarce class may be favoured
-    damping: Annotated[float, Field(gt=0, le=1)] = 0.75  # the power to which each step of alignment raises those
-    rounds: PositiveInt = 3
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:
-        graph, predicted = self.graph(model, target), target.embedding(model).probabilities
-        seeds, most = predicted, self.most_alignment**target.coverage
-        for _ in range(self.rounds):
-            propagated = graph.propagate(seeds, self.alpha)
-            labels = normalised(
-                _aligned(propagated, target.sample_weights, expected_shares(model), most, self.damping) ** 2
-            )
-            seeds = (labels + predicted) / 2
-        return Outcome(model, target.replace(pseudo_labels=labels))
+        propagated = self.graph(model, target).propagate(target.embedding(model).probabilities, self.alpha)
+        most = self.most_alignment**target.coverage
+        aligned = _aligned(propagated, target.sample_weights, expected_shares(model), most)
+        return Outcome(model, target.replace(pseudo_labels=normalised(aligned**2)))
 
     def graph(self, model: Model, target: Target) -> Graph:
         means, deviations = statistics_of(model.turned(target.windows))[0].transpose(1, 0, 2)
         views = [*target.embedding(model).features, means, deviations]
-        return Graph(views, target.follows, self.neighbours, self.time_weight)
+        return Graph(views, target.follows, self.neighbours)
 
 
-def _aligned(
-    probabilities: np.ndarray, weights: np.ndarray, expected: np.ndarray, most: float, damping: float
-) -> np.ndarray:
-    """A few Sinkhorn steps towards the expected shares. They are damped, so that no clear prediction is overturned."""
+def _aligned(probabilities: np.ndarray, weights: np.ndarray, expected: np.ndarray, most: float) -> np.ndarray:
+    """Sinkhorn steps towards the expected shares. The factors are bounded, so no clear prediction is overturned."""
     factors = np.ones(len(expected))
     for _ in range(10):
         shares = weights @ normalised(probabilities * factors)
-        factors = np.clip((factors * expected / (shares + 1e-12)) ** damping, 1 / most, most)
+        factors = np.clip(factors * expected / (shares + 1e-12), 1 / most, most)
     return normalised(probabilities * factors)

@@ -56,7 +56,7 @@ class Learner:
     def __init__(self, model: Model, steps: Sequence[Step], stride: int) -> None:
         self.schedule = Schedule()
         self._steps = [  # with no probe that would change the members
-            step.model_copy(update={"probes": (0, 0)}) if isinstance(step, ClassCoverage) else step
+            step.model_copy(update={"probe": 0}) if isinstance(step, ClassCoverage) else step
             for step in steps
             if isinstance(step, _ON_CACHED_FEATURES) and step.only != "adapt"
         ]

@@ -47,7 +47,7 @@ class Prototypes(Step):
     rounds: PositiveInt = 3
     label_width: PositiveFloat = 0.25  # of the kernel by which labels correct pseudo-labels, for each axis
     label_gain: PositiveFloat = 10.0  # of that kernel
-    trust_step: PositiveFloat = 4.0  # held-out bouts may show that labels count so many times more, or less
+    trust_step: PositiveFloat = 8.0  # held-out bouts may show that labels count so many times more, or less
     covariance_relevance: PositiveFloat = 200.0  # the labelled windows that the source's covariance counts as
     inside: Annotated[float, Field(gt=0, lt=1)] = 0.9  # the share of the wearer's windows within the radius
     faded: Annotated[float, Field(gt=1)] = 3.0  # in squared radii: further off, the shipped model answers alone

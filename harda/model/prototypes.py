@@ -31,7 +31,7 @@ class ChannelSpace(Buffers):
     middle: Tensor  # (2, channels)
     scale: Tensor  # (2, channels)
     clusters: Tensor  # (clusters, channels): of the target's standardised means
-    radius: Tensor  # the squared distance within which most of its windows have a cluster
+    radii: Tensor  # (clusters,): the squared distances within which most of its windows have a cluster
     faded: Tensor  # in such radii
 
     def forward(self, windows: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ class ChannelSpace(Buffers):
     def familiarity(self, coordinates: Tensor) -> Tensor:
         """(batch,): by each window's distance to the nearest cluster."""
         means = coordinates[:, : self.clusters.shape[1]]
-        return _familiarity(squared_distances(means, self.clusters).amin(dim=-1) / self.radius, self.faded)
+        return _familiarity((squared_distances(means, self.clusters) / self.radii).amin(dim=-1), self.faded)
 
 
 class WearerPrototypes(Buffers):

@@ -10,6 +10,7 @@ from harda import Adapter, HardaError, load
 from harda.data.sensors import IMU_CHANNELS, IMU_UNITS
 from harda.data.windows import Windows
 from harda.evaluation.mixes import padded
+from harda.evaluation.wearers import HARM
 
 SHARED = {}
 pytestmark = pytest.mark.filterwarnings("ignore::harda.HardaWarning")
@@ -47,7 +48,7 @@ def test_an_idle_target_is_evened_out_and_does_no_harm(fit, others):
     for model in (fit(idle), fit().calibrate(idle)):
         assert model.training_["target"]["shares"]["PEN"] == pytest.approx(0.8, abs=0.05)
         assert model.training_["target"]["evenness"] < 0.7
-        assert f1(model, x, y) > f1(fit(), x, y) - 0.02
+        assert f1(model, x, y) > f1(fit(), x, y) - HARM
 
 
 def test_a_target_that_lacks_half_is_not_trained_on_and_says_what_it_lacks(fit, others):

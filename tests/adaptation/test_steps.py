@@ -41,7 +41,7 @@ def test_neighbours_in_time_mend_flicker_where_windows_are_not_alike():
     flickering = np.eye(2)[np.where(np.arange(200) % 5 == 2, 1 - truth, truth)]
 
     def accuracy(follows):
-        graph = Graph([np.random.default_rng(0).normal(size=(200, 8))], follows, neighbours=4, time_weight=8)
+        graph = Graph([np.random.default_rng(0).normal(size=(200, 8))], follows, neighbours=2)
         return np.mean(graph.propagate(flickering, 0.8).argmax(axis=1) == truth)
 
     assert accuracy(np.arange(200) > 0) > 0.93 > 0.85 > accuracy(np.zeros(200, bool))
@@ -50,7 +50,7 @@ def test_neighbours_in_time_mend_flicker_where_windows_are_not_alike():
 def test_a_class_of_two_windows_is_not_overrun_by_its_neighbours():
     truth = np.repeat([0, 1, 2, 3], [20, 20, 20, 2])
     features = np.eye(16)[truth] + np.random.default_rng(0).normal(0, 0.05, (len(truth), 16))
-    graph = Graph([features], np.zeros(len(truth), bool), neighbours=4, time_weight=0)
+    graph = Graph([features], np.zeros(len(truth), bool), neighbours=4)
     assert graph.propagate(np.eye(4)[truth], 0.8)[truth == 3, 3].min() > 0.9
 
 
