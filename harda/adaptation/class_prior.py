@@ -14,7 +14,8 @@ def class_prior(
     """The points' principal axes, whitened by their covariance within one domain's class, shrunk towards a sphere."""
     classes, middle = len(model.info.classes), points.mean(axis=0)
     centred = torch.from_numpy(points - middle)
-    principal = torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -axes:].double().numpy()
+    covariance = (centred.T @ centred).double()  # in float32, many constant features can give eigenvectors of NaN
+    principal = torch.linalg.eigh(covariance).eigenvectors[:, -axes:].numpy()
     projected = (points - middle) @ principal
     cell = np.unique(domains * classes + labels, return_inverse=True)[1]
     residuals = projected - _means(projected, cell, cell.max() + 1)[cell]

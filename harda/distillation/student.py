@@ -67,7 +67,7 @@ def distil(teacher: Model, chosen: TransferSet, steps: int | None, verbose: bool
     with own_torch_state(torch.device("cpu")), progress_bar("shrink", own["steps"], verbose) as report:
         trainer = Trainer(Job(info.spec, len(info.classes), None), [member], settings, report=report)
         networks = trainer.train(trainer.new_networks([[]], examples.windows), [[Distillation(pace=2)]], examples)
-    student = Model(info, networks, turn=teacher.turn, sharpening=teacher.sharpening)
+    student = Model(info, networks, turn=teacher.turn, sharpening=teacher.sharpening, least_motion=teacher.least_motion)
     student, drawn = student.with_info(members=(member,), settings=settings), chosen.source
     if drawn:
         source = Source(drawn.windows, drawn.predicted, 0 * drawn.predicted)

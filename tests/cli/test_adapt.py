@@ -22,7 +22,7 @@ def test_a_run_is_scored_beside_its_baselines_and_a_new_process_repeats_it(datas
     assert metrics["scores"]["adapted"]["weighted_f1"] == expected
     assert metrics["scores"]["majority"]["accuracy"] == pytest.approx(1 / 3)
     assert f"{expected:.3f}" in result.out
-    assert "115/115" in result.err
+    assert "109/109" in result.err
     again = new_process("-m", "harda", "evaluate", "runs/a+c-to-b", "--data", dataset.path, "--target", "b", "--json")
     assert json.loads(again)["scores"] == metrics["scores"]
 

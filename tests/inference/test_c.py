@@ -32,7 +32,9 @@ def samples(day):
 @pytest.fixture(scope="module")
 def small(worn, samples):
     """A student that is still unsure, so that a wrong sum shows in its probabilities. Its wearer's axes are turned."""
-    student = worn.shrink(sliding_window_view(samples, 100, axis=0)[::50], steps=4)
+    teacher = copy.copy(worn)
+    teacher.model_ = worn.model_.replace(least_motion=torch.full([6], 0.01))
+    student = teacher.shrink(sliding_window_view(samples, 100, axis=0)[::50], steps=4)
     student.model_.turn = torch.eye(6)[[1, 2, 0, 4, 5, 3]] * torch.tensor([1, -1, -1, 1, -1, -1])
     student.model_.sharpening = torch.tensor(1.4)
     return student
@@ -113,9 +115,16 @@ def test_the_c_gives_pythons_events_also_across_a_gap(tmp_path):
 
 def test_a_student_that_has_learned_a_new_class_from_labels_is_still_exported(small, samples, tmp_path):
     windows = sliding_window_view(samples, 100, axis=0)[::50]
-    taught = small.calibrate(windows, steps=4, y_target=["run"] * 5 + [""] * (len(windows) - 5), new_classes=["run"])
+    labels = ["run"] * 5 + [""] * (len(windows) - 7) + [small.classes_[0]] * 2
+    taught = small.calibrate(windows, steps=4, y_target=labels, new_classes=["run"])
     got = built(taught, tmp_path, ["-O0"]).run("windows", windows, 3)
     np.testing.assert_allclose(got, taught.predict_proba(windows), atol=1e-4)
+
+
+def test_a_student_on_a_table_gives_no_class_in_python_or_in_c(small, program):
+    lying = np.random.default_rng(0).normal(0, 1e-4, (4, 6, 100)) + np.eye(6)[2][:, None]
+    np.testing.assert_allclose(small.predict_proba(lying), 0.5, atol=1e-3)
+    np.testing.assert_allclose(program.run("windows", lying, 2), small.predict_proba(lying), atol=1e-5)
 
 
 def test_two_models_link_and_their_names_stay_text(harda, small):

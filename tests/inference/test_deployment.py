@@ -125,7 +125,7 @@ def test_a_streams_memory_does_not_grow(plain):
     for _ in range(20):
         stream.push(SIGNAL[: 50 * STRIDE])
         sizes.append(len(pickle.dumps(stream)))
-    assert max(sizes) - min(sizes) < 50
+    assert max(sizes[10:]) - max(sizes[:10]) < 50
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,7 @@ def _network(model: Model) -> dict[str, Any]:
         "used_channels": network.input_shape[0],
         "turn": None if model.turn is None else model.turn.numpy(),
         "sharpening": None if model.sharpening is None else model.sharpening.tolist(),
+        "least_motion": None if model.least_motion is None else model.least_motion.numpy(),
         "centres": network.mean.numpy(),
         "gains": 1 / network.std.numpy(),
         "layers": layers,
