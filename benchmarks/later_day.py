@@ -19,6 +19,7 @@ from harda.configs.schema import Settings
 from harda.evaluation.given import first_of_each
 from harda.evaluation.task import Task, labelled
 from harda.evaluation.wearers import macro_f1
+from harda.training.trainer import Shared
 
 LATER = ("day2-4", "day2-5", "day2-6")
 
@@ -31,7 +32,7 @@ def shuffled(dataset: Dataset, name: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def scores(task: Task) -> Iterator[dict[str, float]]:
-    source, shared, (windows, labels) = task.source, {}, shuffled(task.dataset, task.target)
+    source, shared, (windows, labels) = task.source, Shared(), shuffled(task.dataset, task.target)
     shipped = task.adapter(Settings()).fit(source.windows, source.labels, shared=shared)
     models = {
         "shipped": shipped,

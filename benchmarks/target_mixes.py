@@ -9,6 +9,7 @@ a pair share one model with no target. Scores are added to a CSV file, and those
 import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def measured(
         unknown = np.unique(source.labels)[1::4] if mix == "foreign" else np.array([], str)
         labels, scored = np.where(np.isin(source.labels, unknown), "", source.labels), ~np.isin(test.labels, unknown)
         target = target_of(task, "fair" if mix == "foreign" else mix, seed)
-        given = {"X": source.windows, "y": labels, "domains": source.domains, "shared": shared}
+        given: dict[str, Any] = {"X": source.windows, "y": labels, "domains": source.domains, "shared": shared}
         alone, adapted = (task.adapter(Settings(seed=seed)).fit(**given, X_target=each) for each in (None, target))
         models = {"no target": alone, "default": adapted}
         for name in also:

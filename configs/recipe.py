@@ -109,7 +109,7 @@ def _around_member_stages(recipe: Recipe) -> list[str | dict[str, Any]]:
     """Its steps, with the members' own stages in place of its training. Those start from the source's members."""
     names = list(map(step_name, recipe.adaptation))
     before, after = recipe.adaptation[: names.index("reset-members")], recipe.adaptation[names.index("train") + 1 :]
-    after = [
+    after = tuple(
         step | {"only": None} if step_name(step) == "prototypes" and isinstance(step, dict) else step for step in after
-    ]
+    )
     return [*before, {"name": "reset-members", "least_agreement": 0}, "member-stages", *after]

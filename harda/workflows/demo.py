@@ -97,7 +97,8 @@ def write_recordings(top: Path) -> None:
     files: dict[str, list[Recording]] = {}
     for part in parts():
         if part.domain in SOURCES:
-            files[f"team/{part.domain}/{_exercise(part.recording)}.csv"] = [part.recording]
+            person = part.domain.replace("subject", "person")  # so that no public set in data/ has the same domains
+            files[f"team/{person}/{_exercise(part.recording)}.csv"] = [part.recording]
         elif part.domain == WEARERS[-1]:
             files.setdefault("first.csv" if part.split == "train" else "second.csv", []).append(part.recording)
     for name, recordings in files.items():
