@@ -11,10 +11,11 @@ def pchip(times: np.ndarray, values: np.ndarray, at: np.ndarray) -> np.ndarray:
     values, steps = values.astype(float), (times[1:] - times[:-1])[:, None]
     secants = (values[1:] - values[:-1]) / steps
     slopes = _slopes(steps, secants) if len(steps) > 1 else secants[[0, 0]]
-    rows = np.minimum(times.searchsorted(at, "right") - 1, len(steps) - 1)
-    past, secant, first, second = (at - times[rows])[:, None], secants[rows], slopes[rows], slopes[rows + 1]
-    share, bend = past / steps[rows], first + second - 2 * secant
-    return values[rows] + past * (first + share * (secant - first + (share - 1) * bend))
+    places = np.interp(at, times, np.arange(len(times)))  # which for rising times is faster than a search
+    rows = np.minimum(places.astype(int), len(steps) - 1)
+    value, step, secant, first, second = (x.take(rows, axis=0) for x in (values, steps, secants, slopes, slopes[1:]))
+    share, bend = (places - rows)[:, None], first + second - 2 * secant
+    return value + share * step * (first + share * (secant - first + (share - 1) * bend))
 
 
 def _slopes(steps: np.ndarray, secants: np.ndarray) -> np.ndarray:
@@ -22,7 +23,7 @@ def _slopes(steps: np.ndarray, secants: np.ndarray) -> np.ndarray:
     slopes = np.zeros((len(steps) + 1, secants.shape[1]))
     before, after = 2 * steps[1:] + steps[:-1], steps[1:] + 2 * steps[:-1]
     product, weighted = secants[:-1] * secants[1:], before * secants[1:] + after * secants[:-1]
-    np.divide((before + after) * product, weighted, out=slopes[1:-1], where=product > 0)
+    slopes[1:-1] = (before + after) * np.maximum(product, 0) / (weighted + (weighted == 0))
 
     # At each end, that of the parabola through three samples, limited so that the cubic does not overshoot.
     ends, inner = np.array([0, -1]), np.array([1, -2])

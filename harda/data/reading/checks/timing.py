@@ -227,7 +227,11 @@ def _line_through(times: np.ndarray, size: int, pace: float) -> np.ndarray:
 
 def drop_filler(stream: Stream, names: list[str]) -> None:
     """Leave a gap for the rows of zeros that a logger writes where this accelerometer took no samples."""
-    is_zero = np.logical_and.reduce([stream.values[name] == 0 for name in names])
+    is_zero = stream.values[names[0]] == 0
+    for name in names[1:]:  # in place, since a week's mask is large
+        is_zero[is_zero] = stream.values[name][is_zero] == 0
+    if not is_zero.any():
+        return
     runs = np.flatnonzero(np.diff(is_zero, prepend=False, append=False)).reshape(-1, 2)
     runs = runs[runs[:, 1] - runs[:, 0] > 1]
     if not len(runs) or (~is_zero).sum() < 2:
