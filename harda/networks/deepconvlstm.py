@@ -50,12 +50,12 @@ class DeepConvLSTM(nn.Module):
         piece_values = _BYTES_A_PIECE * torch.get_num_threads() // (2 if bfloat16 else 4)
         pieces = windows.split(max(piece_values // windows[0].numel(), 1))
         steps = self._by_winograd(pieces) if NARROW_CPU and not bfloat16 else torch.cat([*map(self._convolve, pieces)])
-        if not (bfloat16 or NARROW_CPU) or self.lstm.input_size < _WIDE:
+        if self.lstm.input_size < _WIDE:
             return self.lstm(steps)[0][:, -1]
         # The CPU's LSTM is slow at its input product. It is done here for all steps at once, and the LSTM is given the
         # identity in its place.
         first, *others = self.lstm.parameters()
-        gates, state = nn.functional.linear(steps, first), steps.new_zeros(2, len(steps), _HIDDEN)
+        gates, state = _product(steps, first, as_convolution=not (bfloat16 or NARROW_CPU)), steps.new_zeros(2, len(steps), _HIDDEN)
         weights = [torch.eye(len(first), dtype=steps.dtype), *(weight.to(steps.dtype) for weight in others)]
         return torch.lstm(gates, (state, state), weights, True, 2, 0.0, self.training, False, True)[0][:, -1]
 
@@ -76,3 +76,11 @@ class DeepConvLSTM(nn.Module):
                 series = winograd.convolve(series, weight, bias).relu_()
             results.append(series[: len(series) - spare].unflatten(1, piece.shape[:2]).flatten(2).transpose(0, 1))
         return torch.cat(results)
+
+
+def _product(steps: Tensor, weight: Tensor, as_convolution: bool) -> Tensor:
+    """A linear layer. With AVX-512, torch's float32 convolutions can be twice as fast as its matrix products."""
+    if not as_convolution:
+        return nn.functional.linear(steps, weight)
+    planes = nn.functional.conv2d(steps.unsqueeze(1).permute(0, 3, 1, 2), weight[..., None, None])
+    return planes.permute(0, 2, 3, 1).flatten(1, 2)
