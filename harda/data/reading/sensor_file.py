@@ -26,6 +26,7 @@ from harda.data.reading.claims.metadata import pauses, stated_rates, stated_scal
 from harda.data.reading.claims.moments import DAY_SECONDS, text_clock
 from harda.data.reading.claims.signals import make_claims
 from harda.data.reading.claims.study_layout import layout_in_study
+from harda.data.reading.claims.takes import FEWEST_STEPS
 from harda.data.reading.gathering import BLANK_LINE, UNREADABLE, Gathered, gather
 from harda.data.reading.options import HIGHEST_RATE_HZ, LOWEST_RATE_HZ, Layout, ReadOptions, some
 from harda.data.reading.stream import Stream
@@ -231,7 +232,10 @@ class SensorFile:
         rates = [options.input_rate] if options.input_rate else stated
         if len(rates) != 1 or rates[0] > HIGHEST_RATE_HZ:
             states = f"the rates {' and '.join(f'{rate:g}' for rate in rates)} Hz" if rates else "no rate"
-            raise HardaError(f"{table} has no time column and states {states}. Pass --input-rate, or --time-column.")
+            remedy = "Pass --input-rate, or --time-column."
+            if len(claims.channels) >= FEWEST_STEPS and not has_main_sensor(claims.channels):
+                remedy += " If each row is a whole take, name the columns of one sample with --columns."
+            raise HardaError(f"{table} has no time column and states {states}. {remedy}")
         stream.rate_hz, self.decided["input_rate", ""] = rates[0], (rates[0], "stated")
         stream.notes.append(f"a stated {rates[0]:g} Hz")
         if claims.counter is not None:
@@ -244,7 +248,7 @@ class SensorFile:
         rows = np.unique(np.concatenate([np.empty(0, int), *breaks]))
         if cuts := stream.times[rows[(rows > 0) & (rows < len(stream.times))]].tolist():
             stream.cuts += cuts
-            stream.notes.append(f"{len(cuts) + 1} takes, told apart by blank lines or a count that starts again")
+            stream.notes.append(f"{len(cuts) + 1} takes, told apart by lines or a count that starts again")
 
     def _start(self, options: ReadOptions) -> tuple[float, bool]:
         """The time of the first row, and whether it is local time."""

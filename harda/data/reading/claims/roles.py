@@ -15,7 +15,7 @@ from harda.data.sensors import words
 from harda.errors import HardaError
 
 _ID = r"( ?(id|no|nr|num|number|name|code|index|address|tag|type))?$"
-_TIME = re.compile(
+TIME = re.compile(
     r"time|epoch|elapsed|stamp|zeit|\b(t|ts|date|datum|unix|utc|seconds?|secs?|millis\w*|micros\w*|nanos\w*|[mun]s|"
     r"clock|ticks?|temps|tiempo|tempo|tijd)\b"
 )
@@ -117,7 +117,7 @@ def _clocks(columns: list[Column], has_header: bool, may_guess: bool, rate: floa
     def is_named(column: Column) -> bool:
         if column.unit in ("s", "ms", "us", "ns") and _keeps_rising(column):  # X (s)
             return True
-        is_time = _TIME.search(column.name) and not _NO_CLOCK.search(column.name) and not is_axis(column)
+        is_time = TIME.search(column.name) and not _NO_CLOCK.search(column.name) and not is_axis(column)
         return bool(is_time) and (column.is_numeric or column.filled.head(20).astype(str).str.contains(r"\d").any())
 
     clocks = [column for column in columns if is_named(column) or column.holds_moments]
@@ -259,4 +259,4 @@ def _is_reading(column: Column, has_header: bool) -> bool:
         return True
     if np.isfinite(column.values).mean() < 0.5 or (has_header and not column.name):
         return False
-    return not any(pattern.search(column.name) for pattern in (_NO_READING, _TIME, _LABEL))
+    return not any(pattern.search(column.name) for pattern in (_NO_READING, TIME, _LABEL))

@@ -19,6 +19,7 @@ from harda.data.reading.claims.column import Column, columns_of
 from harda.data.reading.claims.metadata import facts_of
 from harda.data.reading.claims.profiles import Profile, find_profile
 from harda.data.reading.claims.roles import ROLES, Roles, asked_column, find_roles
+from harda.data.reading.claims.takes import unfolded
 from harda.data.reading.options import ReadOptions, some
 from harda.data.reading.tables import NoTable, Table
 from harda.errors import HardaError
@@ -116,6 +117,8 @@ def make_claims(table: Table, options: ReadOptions, given: dict[str, str]) -> Cl
 
 
 def _with_names(table: Table, profile: Profile, options: ReadOptions) -> Table:
+    if (samples := unfolded(table, options.columns, profile)) is not table:
+        return samples
     if options.columns:
         if len(options.columns) != len(table.names):
             raise HardaError(f"{table} has {len(table.names)} columns, but --columns names {len(options.columns)}.")
