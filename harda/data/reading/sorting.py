@@ -17,6 +17,7 @@ from harda.data.sensors import words
 _REMEDY = "Say what the names hold with --pattern '{}', or take them whole with --labels file, or not at all with none."
 _MORE_UNLIKE, _NOISE = 1.5, 0.05  # of squared distances between motions
 _MOST_COMPARED = 300  # recordings
+_EARLIER_SUFFIX = re.compile(r"\.(csv|tsv|txt|json|cbor|xlsx?)$", re.IGNORECASE)  # that an upload or a conversion kept
 
 
 @dataclass(eq=False)
@@ -35,9 +36,10 @@ class Item:
 
     @property
     def stem(self) -> str:
-        """Its name without the suffix, and without an identifier after a dot, as in walk.8f3a.upload.json."""
+        """Its name without its suffixes, and without an identifier after a dot, as in walk.8f3a.upload.json."""
         stem = without_suffix(self.name)
-        return re.sub(r"(?<=[^\W_]{2})\.(?=[a-z\d]*\d[a-z])[a-z\d]{4,}(\..*)?$|\.\w+\.ingestion.*", "", stem)
+        stem = re.sub(r"(?<=[^\W_]{2})\.(?=[a-z\d]*\d[a-z])[a-z\d]{4,}(\..*)?$|\.\w+\.ingestion.*", "", stem)
+        return _EARLIER_SUFFIX.sub("", stem)
 
 
 def is_read_beside_folders(loose: Item, nested: Sequence[Item]) -> bool:

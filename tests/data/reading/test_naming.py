@@ -34,6 +34,8 @@ def crossed(form, first, second):
         ("p1/notSeriousFall.csv p1/seriousFall.csv", "p1:notSeriousFall p1:seriousFall"),
         ("p1/data_punching_0.csv p1/data_waving_1.csv", "p1:punching p1:waving"),
         ("p1/lying_32056381-5cf8-4b29-bd6b-933a7fe3a82d.csv p1/flick.8f3a.ingestion-abc.json", "p1:lying p1:flick"),
+        (crossed("p1/{}.json.5vn0qc5r.ingestion-{}.json", "Idle Lift", "a b"), "p1:Idle p1:Idle p1:Lift p1:Lift"),
+        ("p1/flick.txt.csv p1/swirl.txt.csv", "p1:flick p1:swirl"),
         (crossed("p1/{}/{}.csv", "iphone pixel", "walk sit"), "p1:walk p1:sit p1:walk p1:sit"),
         ("p1/drill1/1.csv p1/drill2/1.csv", "p1:drill1 p1:drill2"),
         (crossed("{}/{}.csv", "flick swirl", "s1 s2"), "s1:flick s2:flick s1:swirl s2:swirl"),
