@@ -314,3 +314,17 @@ def test_phyphox_lists_the_pauses_that_its_clock_hides(wearer):
 def test_a_rate_is_found_where_it_is_written(wearer, name, top, metadata):
     wearer.save("metadata.json", metadata)
     wearer.check(read_recording(wearer.write(name, top + "x (g),y (g),z (g)", "{g}")), acc="acc")
+
+
+@pytest.mark.parametrize("word", ["acceleration", "accleration", "accelleration", "accelration"])
+def test_gravity_tells_each_devices_acceleration_however_it_is_spelled(wearer, word):
+    names = [f"Imu{device}_linear_{word}_{axis} (g)" for device in (0, 1) for axis in "xyz"]
+    wearer.write("glove.csv", ",".join(["time", *names]), "{s},{g},{linear_g}")
+    wearer.check(read_recording("glove.csv"), imu0_acc="acc", imu1_linear_acc="linear_acc")
+
+
+def test_a_coloured_log_is_read_by_its_words(wearer):
+    wearer.write("log.txt", "", "\x1b[0;32mI ({n}) imu: Time: [{ms} ms] {g}\x1b[0m", sep=", ")
+    columns = "-,-,-,-,time,-,acc_x,acc_y,acc_z"
+    recording = read_recording("log.txt", encoding="utf-8", delimiter=" ", columns=columns, units="acc=g")
+    wearer.check(recording, acc="acc")

@@ -69,7 +69,10 @@ def find_channels(table: Table, readings: list[Column], options: ReadOptions) ->
         channels = [
             replace(each, sensor=in_name) if each.sensor == Sensor(*same or [""]) else each for each in channels
         ]
-    return _by_gravity(_told_apart(table, channels, options), columns, in_name)
+    channels = _told_apart(table, channels, options)
+    for place in {channel.sensor.place for channel in channels if channel.sensor}:
+        channels = _by_gravity(channels, columns, in_name, place)
+    return channels
 
 
 def as_written(column: Column) -> Channel:
@@ -224,15 +227,17 @@ def _told_apart(table: Table, channels: list[Channel], options: ReadOptions) -> 
     return channels
 
 
-def _by_gravity(channels: list[Channel], columns: dict[int, Column], in_name: Sensor | None) -> list[Channel]:
+def _by_gravity(
+    channels: list[Channel], columns: dict[int, Column], in_name: Sensor | None, place: str
+) -> list[Channel]:
     """`gx` may be a gyroscope or g-force, `G` may be a gauss, and `acceleration` may lack gravity."""
     members = defaultdict(list)
     for channel in channels:
-        if channel.sensor:
+        if channel.sensor and channel.sensor.place == place:
             members[channel.sensor].append(columns[channel.column])
     vectors = {sensor: _vectors(triad) for sensor, triad in members.items() if len(triad) == 3}
-    acc, gyro, linear, gravity = map(Sensor, ("acc", "gyro", "linear_acc", "gravity"))
-    twin = Sensor("acc", model="2")
+    acc, gyro, linear, gravity = (Sensor(kind, place) for kind in ("acc", "gyro", "linear_acc", "gravity"))
+    twin = Sensor("acc", place, "2")
 
     def holds_gravity(sensor: Sensor) -> bool:
         return sensor in vectors and gravity_unit(vectors[sensor]) is not None
@@ -250,7 +255,7 @@ def _by_gravity(channels: list[Channel], columns: dict[int, Column], in_name: Se
     elif acc not in members and holds_gravity(linear) and steady_share(vectors[linear]) > 0.7:
         truly = {linear: acc}  # linear as against angular
     elif is_called(acc, "[xyz]( axis)?", "g") and is_earths_field_in_gauss(vectors[acc]):
-        truly = {acc: Sensor("mag")}
+        truly = {acc: Sensor("mag", place)}
     elif linear not in members and lacks_gravity(acc) and (holds_gravity(twin) or holds_gravity(gravity)):
         truly = {acc: linear, twin: acc}
     elif linear not in members and lacks_gravity(twin) and holds_gravity(acc):

@@ -25,7 +25,7 @@ _UNIT_AT_THE_END = re.compile(
 # Other spellings of sensors, as patterns for lower-case words. `split_channel` cannot learn them: stored models
 # group their channels by it, and must go on doing so in the same way.
 _SPELLINGS = {
-    r"\baccelerometer acceleration\b|\b(a[cx]+[eé]l[eé]r[oóa]\w*|accelation|accs|beschleunigung\w*)\b": "acc",
+    r"\baccelerometer acceleration\b|\b(a[cx]+[eé]?l+[eé]?r[oóa]\w*|accelation|accs|beschleunigung\w*)\b": "acc",
     r"\bgyro(scope)? rotation\b|\b(g[iy]ros\w*|gyrom\w*)\b": "gyro",
     r"\b(ang\w* ?(vel\w*|speed|rate)|rot(ation)? ?(rate|vel\w*))\b": "gyro",
     r"\bmagnetometer magnetic field\b|\b(magnet|magneto|magnetom\w+|compass)\b": "mag",

@@ -29,6 +29,7 @@ _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ":
 _KEY = r"\"?([A-Za-z_][\w.]*)\"? ?[:=] ?(?=[-+]?\.?\d)"
 # What loggers write around their cells, and its replacement. Each is removed only where most lines have it.
 _WRAPPINGS = {
+    r"\x1b\[[\d;]*m": "",  # a terminal's colours
     r"[,;\t]{2,}$": "",  # a spreadsheet's empty columns
     r"[ \t]*;[ \t]*$": "",
     r"^\{|\}$|\[(?=-?\d)|(?<=\d)\]": "",  # [0.1, 0.2]
@@ -36,6 +37,7 @@ _WRAPPINGS = {
     rf"(?<![\w:.-]){_KEY}": "",  # x=0.1, y=0.2
     r" -> ": "{delimiter}",  # after a serial monitor's time stamp
 }
+_COMMA_IN_PROSE = r"(?<=\d),(?= )"  # which goes too, where the user says that spaces part the cells
 
 Opener = Callable[[], AbstractContextManager[TextIO]]
 
@@ -45,6 +47,8 @@ def text_table(file: File, options: ReadOptions, opener: Opener | None = None) -
     written = head_lines(opener, file)
     last = [line for line in written if line.strip()][-50:]
     wrappings = [each for each in _WRAPPINGS if sum(bool(re.search(each, line)) for line in last) > len(last) / 2]
+    if options.delimiter == " ":
+        wrappings.append(_COMMA_IN_PROSE)
     merits = {each: _merit(_unwrapped(last, wrappings, each), each) for each in _DELIMITERS}
     if any(merits[each][0] > 0.5 and -merits[each][1] >= 4 * len(last) for each in ";\t|"):
         del merits[" "]  # a cell may hold a list of numbers
@@ -91,7 +95,7 @@ def _plain(text: str) -> str:
 
 def _unwrapped(lines: list[str], wrappings: Sequence[str], delimiter: str) -> list[str]:
     for wrapping in wrappings:
-        replacement = _WRAPPINGS[wrapping].format(delimiter=delimiter)
+        replacement = _WRAPPINGS.get(wrapping, "").format(delimiter=delimiter)
         lines = [re.sub(wrapping, replacement, line, flags=re.MULTILINE) for line in lines]
     return lines
 
