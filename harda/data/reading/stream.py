@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from harda.data.recording import FileReport
+from harda.data.recording import UNLABELLED, FileReport
 
 BLOCK = 2**20  # rows handled at a time, so that a week of data needs no second copy of itself
 _LAG_SECONDS = 0.04  # of a slope, so that a faster device does not seem to move faster by its noise
@@ -35,6 +35,12 @@ class Stream:
 
     def arrays(self) -> list[np.ndarray]:
         return [self.times, *self.values.values(), *([] if self.labels is None else [self.labels])]
+
+    def classes_between(self, start: float, end: float) -> list[str]:
+        if self.labels is None:
+            return []
+        codes = self.labels[np.searchsorted(self.times, start) : np.searchsorted(self.times, end, side="right")]
+        return [self.classes[code] for code in pd.unique(codes) if code != UNLABELLED]
 
     def report(self, clipping: dict[str, float]) -> FileReport:
         dropped = self.dropped + Counter({"another sensor has no data then": self.unused})

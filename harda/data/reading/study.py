@@ -2,6 +2,7 @@
 
 import math
 import re
+import statistics
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -216,9 +217,13 @@ def _look_at_top(found: Found, options: ReadOptions) -> None:
 
 
 def _longest_stretch(groups: list[list[Stream]], options: ReadOptions) -> float:
-    timed = [stream for streams in groups for stream in streams if stream.rate_hz]
-    spans = (span for stream in timed for span in unbroken_spans(stream, options.max_gap))
-    return max((end - start for start, end in spans), default=np.inf)
+    """Of the middle one of its classes, since a long rest may lie among the clips of gestures."""
+    longest = defaultdict[str, float](float)
+    for stream in (stream for streams in groups for stream in streams if stream.rate_hz):
+        for start, end in unbroken_spans(stream, options.max_gap):
+            for name in stream.classes_between(start, end) or [""]:
+                longest[name] = max(longest[name], end - start)
+    return statistics.median_high([seconds for name, seconds in longest.items() if name] or [longest.get("", np.inf)])
 
 
 def _fit_window(study: Study) -> None:

@@ -316,6 +316,22 @@ def test_so_do_takes_with_blank_lines_between_them(wearer, top, row):
     assert dataset.info.spec.shape == (3, 55) and dataset.counts().to_numpy().sum() >= 8
 
 
+def test_so_do_the_gestures_of_a_table_that_also_holds_a_long_rest(wearer):
+    takes = [(name, 3 * number, 50) for number, name in enumerate(["flick", "wave"] * 10)] + [("idle", 60, 1000)]
+    lines = (wearer.lines(f"{{s}},{{g}},{name}", start + np.arange(rows) / 50) for name, start, rows in takes)
+    wearer.save("set/anna/all.csv", f"{ACC},label", *(line for take in lines for line in take))
+    dataset = prepared()
+    assert dataset.info.spec.shape == (3, 45) and classes(dataset) == {"anna": {"flick", "wave", "idle"}}
+
+
+@pytest.mark.parametrize("with_gravity", [0, 2])
+def test_linear_acceleration_that_holds_gravity_at_times_is_pointed_out(write, with_gravity):
+    for number in range(6):
+        row = "{s},{own}" if number < with_gravity else "{s},{linear_g}"
+        write(f"anna/walk_{number}.csv", "time,linear_acc_x,linear_acc_y,linear_acc_z", row)
+    assert any("linear_acc holds gravity" in note for note in prepared().info.notes) == bool(with_gravity)
+
+
 def test_a_fast_recording_is_no_clip_though_its_top_is_short(write):
     write("anna/walk.csv", "time (s),x,y,z", seconds=3, rate_hz=4000)
     assert prepared().info.spec.shape == (3, 100)

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable
 import numpy as np
 
 from harda.data.diagnosis import motion_level, sample_of
-from harda.data.reading.checks.physics import steady_share, steady_size
+from harda.data.reading.checks.physics import gravity_unit, steady_share, steady_size
 from harda.data.reading.options import some
 from harda.data.recording import Recording
 from harda.data.sensors import UNITS, triads, unit_by_size
@@ -15,6 +15,7 @@ from harda.errors import HardaError
 # Readings that no body gives in g or rad/s, and how many times another's they must be to prove another unit.
 _BEYOND_A_BODY = {"acc": (4.0, 5.0), "linear_acc": (5.0, 5.0), "gravity": (4.0, 4.0), "gyro": (20.0, 12.0)}
 _MOVING = 0.15  # of an accelerometer's readings lies in their changes, or more
+_AT_TIMES = 0.1  # of the recordings. In the others, brisk motion may hide gravity
 
 
 def _remedy(kind: str, levels: Iterable[tuple[float, str]], unstated: Container[str]) -> str:
@@ -35,6 +36,7 @@ class Levels:
         self.moving: set[str] = set()  # the domains in which an accelerometer shows more than rest
         self.with_gravity: set[str] = set()  # and those in which any sensor holds it
         self.steady: dict[str, list[float]] = defaultdict(list)  # by domain, how much of each acc may be gravity
+        self.weighs: dict[str, list[bool]] = defaultdict(list)  # for each linear_acc, whether a recording shows gravity
 
     def add(self, domain: str, recording: Recording) -> None:
         assert recording.units
@@ -51,6 +53,8 @@ class Levels:
             if sensor.kind == "acc":
                 share = steady_share(vectors) if steady_size(vectors) > 0.5 else 0.0  # at rest, an offset is steady too
                 self.steady[domain].append(share)
+            if sensor.kind == "linear_acc":
+                self.weighs[str(sensor)].append(steady_share(vectors) > 0.7 and gravity_unit(vectors) is not None)
             if holds:
                 self.with_gravity.add(domain)
             if not recording.units[axes[0]]:
@@ -75,6 +79,8 @@ class Levels:
             notes.append(
                 f"Warning: acc holds no gravity in {some(weightless, 3)}, so it may be linear_acc (--columns)."
             )
+        if heavy := [sensor for sensor, shows in self.weighs.items() if np.mean(shows) > _AT_TIMES]:
+            notes.append(f"Warning: {some(heavy, 3)} holds gravity in some recordings, so it may be acc (--columns).")
         if self.unstated:
             domains = list(dict.fromkeys(domain for own in self.unstated.values() for domain in own))
             notes.append(
