@@ -55,7 +55,8 @@ class DeepConvLSTM(nn.Module):
         # The CPU's LSTM is slow at its input product. It is done here for all steps at once, and the LSTM is given the
         # identity in its place.
         first, *others = self.lstm.parameters()
-        gates, state = _product(steps, first, as_convolution=not (bfloat16 or NARROW_CPU)), steps.new_zeros(2, len(steps), _HIDDEN)
+        gates = _product(steps, first, as_convolution=not (bfloat16 or NARROW_CPU))
+        state = steps.new_zeros(2, len(steps), _HIDDEN)
         weights = [torch.eye(len(first), dtype=steps.dtype), *(weight.to(steps.dtype) for weight in others)]
         return torch.lstm(gates, (state, state), weights, True, 2, 0.0, self.training, False, True)[0][:, -1]
 
