@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from few_labels import calibration_gaps
 
 from harda import Dataset
 from harda.configs.benchmark import find_benchmark
@@ -67,11 +68,8 @@ def measured(
         if mix == "fair" and adapted.info_.transitions:
             predictions["smoothed"] = smoothed(adapted, task.dataset, task.target)
         scores = {name: score(test.labels[scored], each[scored])[metric] for name, each in predictions.items()}
-        found, confidence = adapted.training_["target"], adapted.predict_proba(test.windows).max(axis=1)
-        gaps = np.bincount(
-            (10 * confidence).astype(int).clip(max=9), (predictions["default"] == test.labels) - confidence
-        )
-        scores["calibration error"] = np.abs(gaps).sum() / len(confidence)
+        scores["calibration error"] = sum(map(abs, calibration_gaps(adapted, test.windows, test.labels).values()))
+        found = adapted.training_["target"]
         yield {"mix": mix, **scores, "found": found["found"], "turned": bool(found.get("turned"))}
 
 

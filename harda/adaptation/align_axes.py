@@ -95,9 +95,8 @@ class AlignAxes(Step):
             return model
         for matrix in (refined(present[None]), refined(found)):
             own, turned = scores(matrix, 3), model.replace(turn=torch.from_numpy(matrix[0]))
-            if (own - to_beat).min() > self.least_gain and _right_labels(turned, target) >= _right_labels(
-                result, target
-            ):
+            gains = (own - to_beat).min() > self.least_gain
+            if gains and _right_labels(turned, target) >= _right_labels(result, target):
                 result = turned
             to_beat = np.maximum(to_beat, own)
         return result

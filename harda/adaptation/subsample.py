@@ -14,9 +14,7 @@ class Subsample(Step):
     """Systematic sampling: keep runs of neighbouring windows from all over a long target, and labelled windows."""
 
     most: PositiveInt = 8192  # windows
-    most_operations: PositiveFloat = (
-        6e11  # for one pass of them through the members, so that a costly model keeps fewer
-    )
+    most_operations: PositiveFloat = 6e11  # of one pass through the members, so that a costly model keeps fewer
     run: PositiveInt = 16  # windows in a row
 
     def __call__(self, model: Model, target: Target, context: Context) -> Outcome:

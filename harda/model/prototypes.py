@@ -69,6 +69,5 @@ class WearerPrototypes(Buffers):
         distances = (coordinates[:, None] @ self.whitening - self.centres).square().sum(dim=-1)
         probabilities = probabilities + self.is_new * probabilities.amax(dim=-1, keepdim=True)
         logits = self.member_weight[..., None] * (probabilities + 1e-6).log() - self.precisions * distances
-        return (logits + self.log_priors).softmax(dim=-1), _familiarity(
-            (distances / self.radii).amin(dim=-1), self.faded
-        )
+        remoteness = (distances / self.radii).amin(dim=-1)
+        return (logits + self.log_priors).softmax(dim=-1), _familiarity(remoteness, self.faded)
