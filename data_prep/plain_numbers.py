@@ -12,7 +12,8 @@ from harda.errors import HardaError
 
 def read_numbers(member: Member, content: bytes, columns: int, delimiter: str | None = None) -> np.ndarray:
     """A table of numbers with no header, (rows, columns) in float64. A fault names its line."""
-    if (clean := only_numbers(content, columns, delimiter or " ")) and not any(np.isinf(each).any() for each in clean):
+    clean = only_numbers(content, columns, delimiter or " ", as_floats=True)
+    if clean and not any(np.isinf(each).any() for each in clean):
         return np.array(clean, float).T
     text = content.decode("utf-8-sig", errors="replace")
     if delimiter and (other := re.search(r"\d\"?([;\t])", text[:4096])):  # as a spreadsheet saves it again

@@ -26,8 +26,9 @@ class AlignAxes(Step):
 
     They suit it if the mutual information of windows and predictions is high (Bridle et al. 1991), and if they lie near
     the source's class prototypes. Neither needs the source. The search is by successive halving (Jamieson and Talwalkar
-    2016), for all devices together and then for each alone. A large turn can swap two postures unseen, so it must
-    clearly beat the best small one, and given labels may overrule it. On a recording of one activity no turn gains.
+    2016), for all devices together and then for each alone. A large turn can swap two postures unseen, and a reflection
+    left and right. So a large rotation must clearly beat the best small one, a reflection must clearly beat both, and
+    given labels may overrule either. On a recording of one activity no turn gains.
     """
 
     rotations: PositiveInt = 600  # at random. The 48 with the likeliest postures join the flips and swaps of the axes
@@ -89,11 +90,13 @@ class AlignAxes(Step):
                 matrix = best(np.concatenate([matrix, whole(nearby, identity) @ matrix]), 2, 1)
             return matrix
 
-        found = best(best(best(whole(turns, present), 0, len(turns) // 6), 1, 4), 2, 1)
+        axes = next(iter(chosen[0].values()))
+        mirrors = np.linalg.det(turns) * np.linalg.det(present[np.ix_(axes, axes)]) < 0
+        kinds = [whole(turns[rows], present) for rows in (~mirrors, mirrors)]
+        found = [best(best(best(matrices, 0, len(matrices) // 6), 1, 3), 2, 1) for matrices in kinds]
         to_beat, result = scores(present[None], 3), model
-        if (scores(found, 3) - to_beat).min() <= self.least_gain / 2:
-            return model
-        for matrix in (refined(present[None]), refined(found)):
+        promising = [matrix for matrix in found if (scores(matrix, 3) - to_beat).min() > self.least_gain / 2]
+        for matrix in map(refined, [present[None], *promising] if promising else []):
             own, turned = scores(matrix, 3), model.replace(turn=torch.from_numpy(matrix[0]))
             gains = (own - to_beat).min() > self.least_gain
             if gains and _right_labels(turned, target) >= _right_labels(result, target):
