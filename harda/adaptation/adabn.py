@@ -1,6 +1,7 @@
 """The step that moves the members' normalisation towards the target's."""
 
 import copy
+from itertools import zip_longest
 from typing import Annotated
 
 from pydantic import Field, PositiveFloat
@@ -29,7 +30,7 @@ class AdaBN(Step):
     def moved(self, model: Model, target: Target, share: float) -> Model:
         if not share:
             return model
-        networks = copy.deepcopy(model.networks)
-        for network in networks:
-            shift_statistics(network, model.turned(target.windows), target.sample_weights, share, self.offsets)
+        networks, windows = copy.deepcopy(model.networks), model.turned(target.windows)
+        for network, inputs in zip_longest(networks, target.inputs(model)):
+            shift_statistics(network, windows, target.sample_weights, share, self.offsets, inputs)
         return model.replace(networks=networks)

@@ -23,10 +23,11 @@ def _against_its_mean(levels: Tensor) -> Tensor:
 
 def _moves(changes: Tensor, lags: tuple[int, ...]) -> Tensor:
     """(batch, lags, time): how far the typical subcarrier moves over each lag."""
-    moves = []
+    reach, samples, moves = math.ceil(max(lags) / 2), changes.shape[-1], []
+    padded = functional.pad(changes, (reach, reach), mode="reflect")
     for lag in lags:
-        padded = functional.pad(changes, (lag // 2, lag - lag // 2), mode="reflect")
-        moves.append((padded[..., lag:] - padded[..., :-lag]).abs().mean(dim=1))
+        before, after = (padded.narrow(-1, reach - lag // 2 + shift, samples) for shift in (0, lag))
+        moves.append((after - before).abs_().mean(dim=1))
     return torch.stack(moves, dim=1)
 
 
@@ -57,7 +58,7 @@ class Spectrogram(Decimate):
 
     def power(self, changes: Tensor) -> Tensor:
         cosine, sine = self.frames(changes)
-        return cosine.square() + sine.square() + 1e-3
+        return cosine.square().addcmul_(sine, sine).add_(1e-3)
 
 
 class Doppler(Spectrogram):
@@ -66,7 +67,7 @@ class Doppler(Spectrogram):
     def forward(self, windows: Tensor) -> Tensor:
         changes = self.changes(windows)
         plain, no_gain = (
-            self.power(each).log().mean(dim=1) for each in (changes, changes - changes.mean(1, keepdim=True))
+            self.power(each).log_().mean(dim=1) for each in (changes, changes - changes.mean(1, keepdim=True))
         )
         return torch.cat([plain, _against_its_mean(plain), no_gain], dim=1)
 
@@ -116,8 +117,8 @@ class Movement(Spectrogram):
         return torch.cat([measure.flatten(1) for measure in measures], dim=1).unsqueeze(-1)
 
     def _bands(self, signals: Tensor, name: str) -> Tensor:
-        power = (signals @ self.get_buffer(f"{name}_basis")).square() @ self.get_buffer(name)
-        levels = (power.mean(dim=1) + 1e-4).log()
+        power = (signals @ self.get_buffer(f"{name}_basis")).square_().mean(dim=1)
+        levels = (power @ self.get_buffer(name) + 1e-4).log()
         return torch.cat([levels, _against_its_mean(levels)], dim=1)
 
     def _of_moves(self, changes: Tensor) -> list[Tensor]:
@@ -143,6 +144,7 @@ class Movement(Spectrogram):
         pairs = [row * _PARTS + column for row in range(_PARTS) for column in range(row)]
         measures = [_against_its_mean(apart.flatten(1)[:, pairs])]
         for each in (changes, changes[..., 2:] - changes[..., :-2]):
-            gram = each @ each.mT / (each.square().sum(dim=(1, 2), keepdim=True) + 1e-6)
+            gram = each @ each.mT
+            gram = gram / (gram.diagonal(dim1=1, dim2=2).sum(dim=1)[:, None, None] + 1e-6)
             measures += [(power.square().sum(dim=(1, 2)) + 1e-9).log()[:, None] for power in (gram, gram @ gram)]
         return measures

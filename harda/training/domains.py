@@ -66,11 +66,11 @@ class Target:
         for windows, known, embedding in self._embeddings:
             if windows is self.windows and known.networks == model.networks and known.turn is model.turn:
                 return embedding
-        self._embeddings.append((self.windows, model, model.embed(self.windows, self._inputs_of(model))))
+        self._embeddings.append((self.windows, model, model.embed(self.windows, self.inputs(model))))
         return self._embeddings[-1][-1]
 
-    def _inputs_of(self, model: Model) -> list[np.ndarray]:
-        """Adaptation changes no front end, so their work is kept where it fits in memory."""
+    def inputs(self, model: Model) -> list[np.ndarray]:
+        """What each member's front end gives, which adaptation never changes; nothing if that is too much to keep."""
         keys = model.frontend_keys()
         sizes = {key: math.prod(network.input_shape) for key, network in zip(keys, model.networks, strict=True)}
         if len(self.windows) * sum(sizes.values()) > _MOST_VALUES_KEPT:

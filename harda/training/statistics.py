@@ -72,12 +72,17 @@ def adopt_statistics(network: Network, windows: WindowArray) -> None:
 
 @torch.no_grad()
 def shift_statistics(
-    network: Network, windows: WindowArray, sample_weights: np.ndarray, share: float, offsets: tuple[float, float]
+    network: Network,
+    windows: WindowArray,
+    sample_weights: np.ndarray,
+    share: float,
+    offsets: tuple[float, float],
+    known_inputs: np.ndarray | None = None,
 ) -> None:
     """Move the network's statistics by `share` of the way to those of these weighted windows.
 
     An input whose mean is off by the first of the `offsets`, in standard deviations, begins to move further, and at
-    the second it moves all the way.
+    the second it moves all the way. `known_inputs` are what the front end gives for the windows.
     """
     count = int(np.clip(_MOST_VALUES_DRAWN // math.prod(network.input_shape), 64, MOST_DRAWN))
     rows, repeats = np.unique(drawn_by(sample_weights, count), return_counts=True)
@@ -95,7 +100,10 @@ def shift_statistics(
         for old, new in zip((mean, variance), moved(inputs[0], mean, variance + 1e-5, share), strict=True):
             old.copy_(new)
 
-    inputs = torch.cat([network.frontend(batch.to(network.mean.device)) for batch in batches(windows, rows)])
+    if known_inputs is None:
+        inputs = torch.cat([network.frontend(batch.to(network.mean.device)) for batch in batches(windows, rows)])
+    else:
+        inputs = torch.from_numpy(known_inputs[rows]).to(network.mean.device)
     mean, std = network.mean.flatten(), network.std.flatten()
     distance = (moved(inputs, mean, std.square(), 1.0)[0] - mean).abs() / std
     parts = ((distance - offsets[0]) / (offsets[1] - offsets[0])).clamp(share, 1)
