@@ -1,5 +1,6 @@
 """The step that learns where a wearer's classes lie, with given labels or without."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -18,6 +19,8 @@ from harda.model.ensemble import Model
 from harda.model.prototypes import ClassPrior, WearerPrototypes
 from harda.networks.batches import over_batches
 from harda.training.domains import Source, Target
+
+_WINDOWS_AN_AXIS = 24  # of the source's, for its covariance. More did not raise the scores
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,7 @@ class Prototypes(Step):
 
     def source_prior(self, model: Model, source: Source) -> ClassPrior:
         """What a model must be shipped with for this step."""
-        rows = some_of_each(source.labels, 4 * self.axes)
+        rows = some_of_each(source.labels, math.ceil(_WINDOWS_AN_AXIS * self.axes / len(model.info.classes)))
         points = model.replace(turn=None).embed(Windows.of(source.windows).select(rows)).points
         return class_prior(model, points, source.labels[rows], source.domains[rows], self.axes, self.shrinkage)
 
