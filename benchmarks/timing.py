@@ -1,10 +1,11 @@
 """The time and peak memory of every command and Python entry, beside those of another installation of harda.
 
-python benchmarks/timing.py [CASE ...] [--against OLD/bin/python] [--size small,large] [--scratch FOLDER]
+python benchmarks/timing.py [CASE ...] [--against OLD/bin/python] [--size small,large] [--runs 3] [--scratch FOLDER]
 
 With no case it runs all but `opportunity-default`. A case also runs those whose results it needs. Simulated inputs
 have two sizes, of which the large one is ten times the small one; for OPPORTUNITY, WiFi and a week it is the full size.
 The cases on real data need HARDA_TEST_DATA, and `dann` needs `pip install skada skorch`. Inputs in --scratch are kept.
+The installations take turns, and each row is of the run with the median time.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -140,8 +142,13 @@ def row(labels: Sequence[str], own: Timing | None, ours: Timing | None) -> str:
     return f"| {' | '.join([*labels, *cells])} |"
 
 
-def run_case(case: str, size: str, pythons: dict[str, str], scratch: Path) -> None:
-    """With each installation in turn."""
+def median(timings: Sequence[Timing | None]) -> Timing | None:
+    """None if any run failed."""
+    finished = sorted(filter(None, timings), key=lambda timing: timing.seconds)
+    return finished[len(finished) // 2] if len(finished) == len(timings) else None
+
+
+def run_case(case: str, size: str, pythons: dict[str, str], scratch: Path, repeats: int) -> None:
     places = {"float32": scratch / "float32.toml", "real": Path(os.environ.get("HARDA_TEST_DATA", "")).resolve()}
     for name in set(names_in(CASES[case])) & set(SIMULATED):
         places[name] = scratch / "inputs" / size / name
@@ -150,13 +157,17 @@ def run_case(case: str, size: str, pythons: dict[str, str], scratch: Path) -> No
                 pool.submit(simulate, name, places[name], SIZES[size]).result()
     runs = [(label, python, CASES[case]) for label, python in pythons.items()]
     runs += [(RIVALS[case][0], sys.executable, RIVALS[case][1])] if case in RIVALS else []
-    timings = []
-    for label, python, command in runs:
+    timings = defaultdict(list)
+    for label, python, command in repeats * runs:
         (folder := scratch / "results" / label).mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(folder / case, ignore_errors=True)
+        for earlier in folder.glob(f"{case}.*"):
+            earlier.unlink()
         results = {name: folder / name for name in CASES}
-        timings.append(timed(python, command, places | results | {"out": results[case]}))
-        shown_size = size if inputs_of(case) & set(SIMULATED) else ""
-        print(row([case, shown_size, label], timings[-1], timings[0]), flush=True)
+        timings[label].append(timed(python, command, places | results | {"out": results[case]}))
+    shown_size = size if inputs_of(case) & set(SIMULATED) else ""
+    for label, own in timings.items():
+        print(row([case, shown_size, label], median(own), median(timings["this"])), flush=True)
 
 
 def main() -> None:
@@ -164,6 +175,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", help=", ".join(CASES))
     parser.add_argument("--against", help="the Python of another installation")
     parser.add_argument("--size", default="small,large")
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--scratch", type=Path)
     options = parser.parse_args()
     if unknown := (set(options.cases) - CASES.keys()) | (set(options.size.split(",")) - SIZES.keys()):
@@ -181,7 +193,7 @@ def main() -> None:
         for size in options.size.split(","):
             shutil.rmtree(scratch / "results", ignore_errors=True)
             for case in cases:
-                run_case(case, size, pythons, scratch)
+                run_case(case, size, pythons, scratch, options.runs)
             cases = [case for case in cases if inputs_of(case) & set(SIMULATED)]  # the others have one size
 
 

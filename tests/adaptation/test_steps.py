@@ -9,6 +9,7 @@ import pytest
 
 from harda import Adapter, HardaError, load
 from harda.adaptation import STEPS, Target, find_step
+from harda.adaptation.adabn import AdaBN
 from harda.adaptation.arithmetic import Graph, unit_length
 from harda.adaptation.held_out import bout_folds
 from harda.adaptation.sample_weights import SampleWeights
@@ -123,3 +124,13 @@ def test_a_mistake_among_the_steps_is_named(waves, text, message):
     x, y = waves()
     with pytest.raises(HardaError, match=message):
         Adapter(recipe="mine.toml", steps=1).fit(x, y, X_target=x)
+
+
+def test_adabn_moves_the_members_alike_whether_or_not_their_inputs_are_kept(waves, monkeypatch):
+    x, y = waves()
+    model, shifted = Adapter(steps=1).fit(x, y).model_, 2 * x + 1
+    kept = AdaBN().moved(model, Target.of(shifted, None), 0.5).embed(shifted).points
+    monkeypatch.setattr(Target, "inputs", lambda *_: [])
+    computed = AdaBN().moved(model, Target.of(shifted, None), 0.5).embed(shifted).points
+    assert kept == pytest.approx(computed, abs=1e-4)
+    assert kept != pytest.approx(model.embed(shifted).points, abs=1e-2)
