@@ -19,7 +19,9 @@ from harda.model.ensemble import Model, Outputs
 try:
     import onnx
     import onnxruntime
-    import onnxscript  # noqa: F401 (torch's exporter needs it)
+    from onnx_ir.passes import common as passes
+    from onnxscript import ir, optimizer, rewriter
+    from onnxscript.rewriter.rules import common as rules
 except ImportError as error:
     raise HardaError("Export needs ONNX. Install it in harda's folder: pip install '.[onnx]'") from error
 
@@ -57,12 +59,14 @@ def export_onnx(path: Path, model: Model) -> float:
                 dynamic_shapes=({0: torch.export.Dim("batch")},),
                 opset_version=_OPSET,
                 dynamo=True,
+                optimize=False,
                 verbose=False,
             )
         except torch.onnx.OnnxExporterError as error:
             cause = str(error.__cause__ or error).strip().splitlines()[0]
             raise HardaError(f"The backbone {info.settings.backbone} cannot be exported to ONNX: {cause}") from error
     assert program is not None
+    _simplify(program.model)
     graph = program.model_proto
     graph.ir_version = _IR_VERSION
     for node in graph.graph.node:  # the exporter notes each node's source file, which is no one else's business
@@ -80,6 +84,17 @@ def export_onnx(path: Path, model: Model) -> float:
         raise HardaError(f"The ONNX graph differs from the model by {difference:.2g}, so {path} was not written.")
     write_whole(path, content)
     return difference
+
+
+def _simplify(graph: ir.Model) -> None:
+    """The exporter's own optimiser takes 1e-8 for zero, and so drops the terms that keep a divisor from being zero."""
+    optimizer.inline(graph)
+    optimizer.fold_constants(graph, onnx_shape_inference=True)
+    reshapes = [rules.materialize_reshape_shape_rule, rules.reshape_reshape_rule]
+    rewriter.rewrite(graph, [*reshapes, rules.fuse_batchnorm_into_gemm_rule])
+    passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0)(graph)
+    passes.DeduplicateInitializersPass()(graph)
+    passes.CommonSubexpressionEliminationPass()(graph)
 
 
 def _difference(content: bytes, examples: np.ndarray, expected: np.ndarray) -> float:

@@ -68,6 +68,10 @@ def check_export(model, windows):
     for size in (1, 2, 64):
         got = session.run(None, {"windows": np.ascontiguousarray(windows[:size])})[0]
         np.testing.assert_allclose(got, model.predict_proba(windows[:size]), atol=1e-4)
+    dead = np.array(windows[:3])  # all of a device gives zeros, then half of its channels, then the other half
+    dead[0] = dead[1, : dead.shape[1] // 2] = dead[2, dead.shape[1] // 2 :] = 0
+    for got, expected in zip(session.run(None, {"windows": dead}), model.model_.outputs(dead), strict=True):
+        np.testing.assert_allclose(got, expected, atol=1e-4, equal_nan=False)
     assert [path.name for path in Path().iterdir()] == ["model.onnx"]
     assert b"network.py" not in Path("model.onnx").read_bytes()
     return {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
