@@ -5,7 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from harda.data.store import Dataset, write_dataset
+from harda.data.store import Dataset
+from harda.data.writing import write_dataset
 from harda.errors import HardaError
 from harda.files import HDF5_SIGNATURE, refuse_existing
 

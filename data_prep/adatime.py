@@ -22,7 +22,7 @@ from numpy._core.multiarray import _reconstruct
 from harda.configs import dataset_preset
 from harda.data.archive import Member, members
 from harda.data.recording import Part, Recording
-from harda.data.store import Prepared
+from harda.data.writing import Prepared
 from harda.errors import HardaError
 
 # The official files pickle numpy arrays. These are all that one needs, and none of them runs a file's code.

@@ -26,9 +26,10 @@ from harda.configs import check
 from harda.configs.schema import DatasetPreset
 from harda.data.recording import UNLABELLED, Part, Recording, natural_order
 from harda.data.splits import split_windows
-from harda.data.store import Prepared, check_class_count
+from harda.data.store import check_class_count
 from harda.data.validation import check_windows
 from harda.data.windows import WindowSpec
+from harda.data.writing import Prepared
 from harda.errors import HardaError
 
 REQUIRED = ("x", "y", "domain")

@@ -14,7 +14,7 @@ from harda.configs import dataset_preset
 from harda.data.archive import members
 from harda.data.recording import UNLABELLED, Part, Recording
 from harda.data.sensors import IMU_CHANNELS, IMU_UNITS
-from harda.data.store import Prepared
+from harda.data.writing import Prepared
 from harda.data_prep.plain_numbers import read_numbers
 from harda.errors import HardaError
 

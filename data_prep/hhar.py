@@ -23,7 +23,7 @@ from harda.configs import dataset_preset
 from harda.data.archive import Member, members
 from harda.data.recording import UNLABELLED, Part, Recording, Split
 from harda.data.sensors import IMU_CHANNELS, IMU_UNITS, STANDARD_GRAVITY
-from harda.data.store import Prepared
+from harda.data.writing import Prepared
 from harda.data_prep.timed import in_time_blocks, steady
 from harda.errors import HardaError
 

@@ -15,7 +15,7 @@ from harda.configs import dataset_preset
 from harda.data.archive import Member, members
 from harda.data.recording import Part, Recording
 from harda.data.sensors import IMU_CHANNELS, IMU_UNITS
-from harda.data.store import Prepared
+from harda.data.writing import Prepared
 from harda.errors import HardaError
 
 CLASSES = {

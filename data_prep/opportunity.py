@@ -26,7 +26,7 @@ from harda.configs import dataset_preset
 from harda.configs.schema import split_commas
 from harda.data.archive import Member, members
 from harda.data.recording import Part, Recording, Split
-from harda.data.store import Prepared
+from harda.data.writing import Prepared
 from harda.data_prep import opportunity_layout as layout
 from harda.data_prep.download import download
 from harda.data_prep.plain_numbers import read_numbers

@@ -18,7 +18,7 @@ from harda.data.reading.study_text import stop, write_study
 from harda.data.recording import Part, Recording
 from harda.data.sensors import split_channel
 from harda.data.splits import is_too_short_to_cut, split_clips, split_in_blocks
-from harda.data.store import Prepared
+from harda.data.writing import Prepared
 from harda.errors import HardaError
 
 USUAL_RATE_HZ = 50.0

@@ -13,7 +13,7 @@ from harda.configs import dataset_preset
 from harda.data.recording import Part, Recording
 from harda.data.sensors import IMU_CHANNELS, IMU_UNITS
 from harda.data.splits import TRAIN_SHARE
-from harda.data.store import Prepared
+from harda.data.writing import Prepared
 from harda.errors import HardaError
 
 FILE = Path(__file__).parent / "embedded" / "watch.npz"

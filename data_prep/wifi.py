@@ -25,8 +25,8 @@ from harda.data.archive import Member, members
 from harda.data.phase import cleaned_phases, phase_names
 from harda.data.recording import UNLABELLED, Part, Recording, Split, natural_order
 from harda.data.splits import TRAIN_SHARE
-from harda.data.store import Prepared
 from harda.data.threads import in_threads
+from harda.data.writing import Prepared
 from harda.data_prep.plain_numbers import read_numbers
 from harda.errors import HardaError
 

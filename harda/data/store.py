@@ -20,8 +20,7 @@ The arrays have Fletcher checksums, and the attribute `crc32` covers `stretches`
 
 import json
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,31 +28,19 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from harda.configs.schema import DatasetPreset, Strict, split_commas
+from harda.configs.schema import Strict, split_commas
 from harda.data import hdf5
-from harda.data.phase import Cleaning, cleaning_of, with_phases, without_phases, wrapped
-from harda.data.recording import UNLABELLED, Part, Recording, Split, class_key, natural_order
-from harda.data.windows import Windows, WindowSpec, window_labels, window_starts
+from harda.data.phase import Cleaning, with_phases
+from harda.data.recording import UNLABELLED, Split, class_key, natural_order
+from harda.data.windows import Windows, WindowSpec
 from harda.errors import HardaError
 
 FORMAT = "harda-dataset"
 FORMAT_VERSION = 1
 MOST_CLASSES = 1000
-_VALUES_A_WRITE = 2**22
-_RADIANS_A_STEP = np.pi / 32767  # phases are stored in 16 bits
+VALUES_A_BLOCK = 2**22
+RADIANS_A_STEP = np.pi / 32767  # phases are stored in 16 bits
 MOST_BYTES_HELD = 512 * 2**20  # a larger selection of signals stays on disk, and is read window by window
-
-
-@dataclass
-class Prepared:
-    """What a reader hands to the store. `parts` may be a generator that fills in the others as it goes."""
-
-    preset: DatasetPreset
-    parts: Iterable[Part] = ()
-    notes: list[str] = field(default_factory=list)
-    protocol: str | None = None  # set only when data and options are those behind a published table
-    events: tuple[str, ...] = ()  # classes that the field scores as events
-    ledger: dict[str, Any] | None = None  # what became of each file, in full
 
 
 class DatasetInfo(Strict):
@@ -75,126 +62,14 @@ def check_class_count(count: int, where: object) -> None:
         )
 
 
-def write_dataset(path: Path, name: str, prepared: Prepared) -> None:
-    """Window the parts and store them, with one part in memory at a time."""
-    preset, spec = prepared.preset, None
-    classes: dict[str, int] = {}
-    stretches: list[dict[str, Any]] = []
-    starts, labels = [], []
-    with hdf5.writing(path) as (file, check_room):
-        for part in prepared.parts:
-            recording = part.recording
-            spec = spec or _spec(recording, preset)
-            spec = _agreed(recording, spec, preset)
-            offset = _append(file, recording, check_room)
-            place = {"name": _as_text(recording.name), "domain": _as_text(part.domain), "split": part.split}
-            place["zone"] = recording.zone or ""
-            for first, stop, seconds in recording.spans():
-                stretches.append(place | {"offset": offset + first, "length": stop - first, "seconds": seconds})
-            rows = window_starts(recording, spec.samples, spec.stride or spec.samples)
-            own = window_labels(recording.labels, rows, spec.samples, preset.label)
-            codes = np.array([*(classes.setdefault(label, len(classes)) for label in recording.classes), UNLABELLED])
-            check_class_count(len(classes), f"With {recording.name}, the data set")
-            kept = own != UNLABELLED if preset.drop_unlabelled else slice(None)
-            starts.append(offset + rows[kept])
-            labels.append(codes[own[kept]])
-            del part, recording  # before the next one is read
-        if spec is None or not sum(map(len, starts)):
-            raise HardaError(f"No window could be cut for {path}: the recordings are too short, or have no labels.")
-        file.create_dataset("windows/start", data=np.concatenate(starts), fletcher32=True)
-        file.create_dataset("windows/label", data=np.concatenate(labels).astype(np.int32), fletcher32=True)
-        for column in stretches[0]:
-            file[f"stretches/{column}"] = [stretch[column] for stretch in stretches]
-        file["stretches"].attrs["crc32"] = _checksum(_stretches(file))
-        if prepared.ledger:
-            content = np.frombuffer(json.dumps(prepared.ledger).encode(), np.uint8)
-            file.create_dataset("ledger", data=content, compression="gzip", fletcher32=True)
-        info = DatasetInfo(
-            name=name,
-            spec=without_phases(spec),
-            classes=tuple(map(_as_text, classes)),
-            null_class=next((name for name in classes if name.casefold() == "null"), None),
-            backbone=preset.backbone,
-            protocol=prepared.protocol,
-            notes=tuple(map(_as_text, prepared.notes)),
-            events=prepared.events,
-        )
-        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
-        # Text of a fixed length lies in the file's header, under its checksum.
-        text = info.model_dump_json(exclude=set() if info.events else {"events"}).encode()
-        file.attrs.create("info", text, dtype=h5py.string_dtype(length=len(text)))
-
-
-def _as_text(name: str) -> str:
-    """A file's name may hold bytes that are no UTF-8."""
-    return name.encode(errors="backslashreplace").decode()
-
-
-def _stretches(file: h5py.File) -> pd.DataFrame:
+def read_stretches(file: h5py.File) -> pd.DataFrame:
     columns = {key: file["stretches"][key] for key in file["stretches"]}
     return pd.DataFrame({key: (x.asstr() if x.dtype == object else x)[:] for key, x in columns.items()})
 
 
-def _checksum(table: pd.DataFrame) -> int:
+def checksum_of(table: pd.DataFrame) -> int:
     """For a table with text, which HDF5's own checksums do not cover."""
     return zlib.crc32(json.dumps(table.to_dict("list"), sort_keys=True).encode())
-
-
-def _spec(recording: Recording, preset: DatasetPreset) -> WindowSpec:
-    shape, stride = recording.window_shape, None
-    if shape is None:
-        assert recording.rate_hz and preset.window_seconds and preset.stride_seconds
-        shape = (recording.signal.shape[1], max(round(preset.window_seconds * recording.rate_hz), 1))
-        stride = max(round(preset.stride_seconds * recording.rate_hz), 1)
-    return WindowSpec(
-        shape=shape,
-        channels=recording.channels,
-        units=recording.units,
-        rate_hz=recording.rate_hz,
-        stride=stride,
-        modality=preset.modality,
-    )
-
-
-def _agreed(recording: Recording, spec: WindowSpec, preset: DatasetPreset) -> WindowSpec:
-    """What this recording and those before it have in common. A unit that only some of them state is taken for all."""
-    own = _spec(recording, preset)
-    if own.units and spec.units and own.channels == spec.channels:
-        ours, theirs = spec.units, own.units
-        spec = spec.model_copy(update={"units": tuple(a or b for a, b in zip(ours, theirs, strict=True))})
-        own = own.model_copy(update={"units": tuple(b or a for a, b in zip(ours, theirs, strict=True))})
-    for key, value in own:
-        if value != getattr(spec, key):
-            raise HardaError(
-                f"{recording.name} has {key} {value}, but the recordings before it have {getattr(spec, key)}. "
-                "Prepare them as separate data sets."
-            )
-    return spec
-
-
-def _append(file: h5py.File, recording: Recording, check_room: Callable[[], None]) -> int:
-    """Phases go into an array of their own, so that whoever does not want them never reads them."""
-    signal, cleaning = recording.signal, cleaning_of(recording.channels)
-    width = signal.shape[1] // 2 if cleaning else signal.shape[1]
-    if "signals" not in file:
-        layout = {"maxshape": (None, width), "chunks": (max(2**14 // width, 1), width), "fletcher32": True}
-        file.create_dataset("signals", (0, width), np.uint8 if signal.dtype == np.uint8 else np.float32, **layout)
-        if cleaning:
-            file.create_dataset("phases", (0, width), np.int16, **layout).attrs["cleaning"] = np.bytes_(cleaning)
-    signals, phases = file["signals"], file.get("phases")
-    offset, rows = len(signals), max(_VALUES_A_WRITE // signal.shape[1], 1)
-    for array in (signals, phases) if cleaning else (signals,):
-        array.resize(offset + len(signal), axis=0)
-    for first in range(0, len(signal), rows):
-        block = signal[first : first + rows]
-        if not np.isfinite(block).all():
-            raise HardaError(f"{recording.name} holds NaN or infinite values. Fill or remove them.")
-        place = slice(offset + first, offset + first + len(block))
-        signals[place] = block[:, :width]
-        if cleaning:
-            phases[place] = np.rint(wrapped(block[:, width:]) / np.float32(_RADIANS_A_STEP)).astype(np.int16)
-        check_room()
-    return offset
 
 
 class _WithPhases:
@@ -207,7 +82,7 @@ class _WithPhases:
         self.shape = len(signals), 2 * signals.shape[1]
 
     def __getitem__(self, rows: slice) -> np.ndarray:
-        return np.hstack([self._signals[rows], self._phases[rows] * np.float32(_RADIANS_A_STEP)])
+        return np.hstack([self._signals[rows], self._phases[rows] * np.float32(RADIANS_A_STEP)])
 
 
 class Dataset:
@@ -254,8 +129,8 @@ class Dataset:
         if (version := file.attrs["format_version"]) > FORMAT_VERSION:
             raise HardaError(f"{self.path} has format {version}, from a newer harda. Upgrade harda to open it.")
         self.info = DatasetInfo.model_validate_json(file.attrs["info"])
-        self._stretches, self._checksum = _stretches(file), file["stretches"].attrs.get("crc32")
-        if self._checksum is not None and self._checksum != _checksum(self._stretches):
+        self._stretches, self._checksum = read_stretches(file), file["stretches"].attrs.get("crc32")
+        if self._checksum is not None and self._checksum != checksum_of(self._stretches):
             raise ValueError("the stretches have another checksum")
         self._cleaning: Cleaning | None = file["phases"].attrs["cleaning"].decode() if "phases" in file else None
         starts = file["windows/start"][:]
@@ -338,7 +213,7 @@ class Dataset:
     def verify(self) -> None:
         """Read every signal, so that damage anywhere in the file is found now."""
         for stored in map(self._stored, ("signals", "phases") if self.has_phase else ("signals",)):
-            rows = max(_VALUES_A_WRITE // stored.shape[1], 1)
+            rows = max(VALUES_A_BLOCK // stored.shape[1], 1)
             for first in range(0, len(stored), rows):
                 stored[first : first + rows]
 

@@ -21,7 +21,7 @@ import numpy as np
 from harda.configs import dataset_preset
 from harda.data.archive import Member, members
 from harda.data.recording import Part, Recording, Split
-from harda.data.store import Prepared
+from harda.data.writing import Prepared
 from harda.errors import HardaError
 from harda.vision import formats
 

@@ -18,7 +18,8 @@ from harda.configs import dataset_preset
 from harda.configs.schema import TrainSettings
 from harda.data.recording import Part, Recording
 from harda.data.splits import TRAIN_SHARE
-from harda.data.store import Dataset, Prepared, write_dataset
+from harda.data.store import Dataset
+from harda.data.writing import Prepared, write_dataset
 from harda.data_prep import watch
 from harda.errors import HardaError
 from harda.files import write_whole

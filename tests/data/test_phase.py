@@ -7,6 +7,7 @@ from harda import Dataset, HardaError, read_packets
 from harda.configs.schema import DatasetPreset
 from harda.data import phase, store
 from harda.data.recording import Part, Recording
+from harda.data.writing import Prepared, write_dataset
 
 CARRIERS = np.r_[-26:0, 1:27]
 CHANNELS = tuple(f"antenna{antenna}_subcarrier{carrier:+}" for antenna in (1, 2) for carrier in CARRIERS)
@@ -35,8 +36,8 @@ def test_a_data_set_gives_its_phases_only_when_asked(monkeypatch, held_bytes):
     signal = np.random.default_rng(0).uniform(-np.pi, np.pi, (8, 6)).astype(np.float32)
     signal[0, 3:5] = np.pi, -np.pi
     recording = Recording("a", signal, names, ("dB",) * 3 + ("rad",) * 3, 4.0)
-    prepared = store.Prepared(DatasetPreset(window_seconds=1, stride_seconds=1), [Part(recording, "a", "train")])
-    store.write_dataset(Path("set.h5"), "set", prepared)
+    prepared = Prepared(DatasetPreset(window_seconds=1, stride_seconds=1), [Part(recording, "a", "train")])
+    write_dataset(Path("set.h5"), "set", prepared)
     dataset, expected = Dataset("set.h5"), signal.reshape(2, 4, 6).swapaxes(1, 2)
     asked = Dataset("set.h5", phase=True)
     np.testing.assert_array_equal(dataset.windows("a", "train"), expected[:, :3])

@@ -11,6 +11,7 @@ from harda import Dataset, HardaError
 from harda.configs.schema import DatasetPreset
 from harda.data import hdf5, store
 from harda.data.recording import Part, Recording
+from harda.data.writing import Prepared, write_dataset
 
 PRESET = DatasetPreset(window_seconds=0.4, stride_seconds=0.1)
 
@@ -21,7 +22,7 @@ def ramp(name, first, classes=("sit", "walk")):
 
 
 def write(*parts):
-    store.write_dataset(Path("set.h5"), "set", store.Prepared(PRESET, parts))
+    write_dataset(Path("set.h5"), "set", Prepared(PRESET, parts))
     return Dataset("set.h5")
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from harda.configs.schema import DatasetPreset
 from harda.data.recording import Part, Recording
-from harda.data.store import Dataset, Prepared, write_dataset
+from harda.data.store import Dataset
+from harda.data.writing import Prepared, write_dataset
 from harda.evaluation.strips import panels
 
 
