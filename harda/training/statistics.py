@@ -1,7 +1,7 @@
 """A domain's own statistics: each channel's mean and spread, and batch norm's."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import torch
@@ -22,12 +22,11 @@ def drawn_by(weights: np.ndarray, count: int) -> np.ndarray:
     return np.searchsorted(np.cumsum(weights)[:-1], (np.arange(count) + 0.5) / count * weights.sum())
 
 
-def _inputs(network: Network, windows: WindowArray, rows: np.ndarray) -> Sequence[Tensor]:
-    """What the front end gives for a fixed random choice of the rows, in batches that are each a fair sample."""
+def _sample(network: Network, windows: WindowArray, rows: np.ndarray) -> tuple[Windows, np.ndarray]:
+    """A fixed random choice of the rows' windows, in the order in which they are fastest read; and a shuffled order."""
     most = min(_MOST_WINDOWS, max(_MOST_VALUES // math.prod(network.input_shape), 64))
     rows, places = np.unique(np.random.default_rng(0).permutation(rows)[:most], return_inverse=True)
-    inputs = over_batches(network.frontend, Windows.of(windows).select(rows), network.mean.device)  # read in order
-    return inputs[places].tensor_split(batch_count(len(rows), windows.shape[1:]))
+    return Windows.of(windows).select(rows), places
 
 
 def moments(inputs: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
@@ -47,14 +46,17 @@ def moments(inputs: Iterable[Tensor]) -> tuple[Tensor, Tensor]:
 @torch.no_grad()
 def channel_statistics(network: Network, windows: WindowArray, rows: np.ndarray) -> tuple[Tensor, Tensor]:
     """The mean and the spread of each channel that the front end gives for these rows."""
-    return moments(_inputs(network, windows, rows))
+    sample, _ = _sample(network, windows, rows)
+    return moments(network.frontend(batch.to(network.mean.device)) for batch in batches(sample))
 
 
 @torch.no_grad()
 def adopt_statistics(network: Network, windows: WindowArray) -> None:
     """Give the network the normalisation and the batch-norm statistics of these windows."""
-    inputs = _inputs(network, windows, np.arange(len(windows)))
-    network.mean, network.std = moments(inputs)
+    sample, shuffled = _sample(network, windows, np.arange(len(windows)))
+    inputs = over_batches(network.frontend, sample, network.mean.device)
+    count = batch_count(len(sample), sample.shape[1:])
+    network.mean, network.std = moments(inputs.tensor_split(count))
     norms = {layer: layer.momentum for layer in network.modules() if isinstance(layer, _BatchNorm)}
     network.eval()  # dropout and noise stay off, as they will be in use
     if not norms:
@@ -63,8 +65,8 @@ def adopt_statistics(network: Network, windows: WindowArray) -> None:
         layer.reset_running_stats()
         layer.momentum = None  # an even average over the batches
         layer.train()
-    for batch in inputs:
-        network.encode(network.scaled(batch))
+    for rows in np.array_split(shuffled, count):  # each batch is a fair sample
+        network.encode(network.scaled(inputs[rows]))
     for layer, momentum in norms.items():
         layer.momentum = momentum
     network.eval()

@@ -53,9 +53,11 @@ class Stream:
         for name, values in self.values.items():
             low, high = values.min(), values.max()
             end = high if high >= -low else low
-            at_end, near_end = values == end, np.abs(values[:BLOCK] - end) < 0.1 * (high - low)
+            near_end = np.abs(values[:BLOCK] - end) < 0.1 * (high - low)
+            at_end = (values[first : first + BLOCK + 1] == end for first in range(0, len(values), BLOCK))
+            repeats = sum(np.count_nonzero(block[1:] & block[:-1]) for block in at_end)
             # A coarse sensor at rest repeats its extreme value too, but takes few values near it.
-            if (at_end[1:] & at_end[:-1]).sum() >= 3 and len(np.unique(values[:BLOCK][near_end])) > 5:
+            if repeats >= 3 and len(np.unique(values[:BLOCK][near_end])) > 5:
                 shares[name] = float(((values == low) | (values == high)).mean())
         return shares
 

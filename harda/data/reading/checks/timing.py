@@ -78,7 +78,25 @@ def put_in_order(stream: Stream, marks: dict[str, np.ndarray] | None = None) -> 
         if _would_shuffle(stream, falls):
             _lay_end_to_end(stream, falls, marks or {})
         _sort(stream)
-    repeated = np.r_[False, stream.times[1:] == stream.times[:-1]]
+    _settle_repeats(stream)
+    if not stream.rate_hz:
+        _fit_clock(stream)
+    stream.keep(_against_previous(stream.times, np.greater, first=True), "repeated time")
+    if len(stream.times) < 2:
+        raise HardaError(f"{stream.name} has fewer than two samples, so it has no rate.")
+    stream.rate_hz = stream.rate_hz or find_rate(stream.times, stream.name)
+
+
+def _against_previous(times: np.ndarray, compare: np.ufunc, first: bool) -> np.ndarray:
+    """Each time compared with the one before it, in one mask, since a week's is large."""
+    mask = np.full(len(times), first)
+    compare(times[1:], times[:-1], out=mask[1:])
+    return mask
+
+
+def _settle_repeats(stream: Stream) -> None:
+    """Spread the rows that a coarse clock gives one time, and drop those that were written twice."""
+    repeated = _against_previous(stream.times, np.equal, first=False)
     rows = np.flatnonzero(repeated)
     differing = np.logical_or.reduce([values[rows] != values[rows - 1] for values in stream.values.values()])
     if differing.sum() > max(_MOST_REPEATS * len(repeated), 2):
@@ -89,15 +107,9 @@ def put_in_order(stream: Stream, marks: dict[str, np.ndarray] | None = None) -> 
                 "pass --time-column none with --input-rate."
             )
         _spread(stream, repeated)
-    else:
+    elif len(rows):
         repeated[rows[differing]] = False
         stream.keep(~repeated, "repeated time")
-    if not stream.rate_hz:
-        _fit_clock(stream)
-    stream.keep(np.r_[True, stream.times[1:] > stream.times[:-1]][: len(stream.times)], "repeated time")
-    if len(stream.times) < 2:
-        raise HardaError(f"{stream.name} has fewer than two samples, so it has no rate.")
-    stream.rate_hz = stream.rate_hz or find_rate(stream.times, stream.name)
 
 
 def _pieces(array: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -228,8 +240,9 @@ def _line_through(times: np.ndarray, size: int, pace: float) -> np.ndarray:
 def drop_filler(stream: Stream, names: list[str]) -> None:
     """Leave a gap for the rows of zeros that a logger writes where this accelerometer took no samples."""
     is_zero = stream.values[names[0]] == 0
-    for name in names[1:]:  # in place, since a week's mask is large
-        is_zero[is_zero] = stream.values[name][is_zero] == 0
+    for name in names[1:]:
+        for first, values in _pieces(stream.values[name]):
+            is_zero[first : first + len(values)] &= values == 0
     if not is_zero.any():
         return
     runs = np.flatnonzero(np.diff(is_zero, prepend=False, append=False)).reshape(-1, 2)
