@@ -5,6 +5,7 @@ from harda.registry import find
 # A backbone is an nn.Module built from one input's shape, such as (channels, time), and any arguments that a recipe
 # gives it. It maps a batch of inputs to (batch, features). Its class may declare:
 #   batch_size, learning_rate   the defaults for it
+#   fewest_steps                the shortest default run, if it learns slowly
 #   side_by_side = True         it is too small to keep several cores busy, and draws nothing from torch's generator
 #   stays_float32 = True        it is so small that casts to bfloat16 would cost more than they save
 BACKBONES = {

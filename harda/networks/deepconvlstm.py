@@ -20,6 +20,7 @@ class DeepConvLSTM(nn.Module):
 
     batch_size = 64
     learning_rate = 1e-3
+    fewest_steps = 900  # where its learning curve levels off on real recordings
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()

@@ -12,7 +12,7 @@ from harda.networks.network import Network
 CPU_OPERATIONS = {"bfloat16": 8e14, "float32": 2e14}  # each about half an hour on two cores
 GPU_OPERATIONS = 1.6e16
 _EPOCHS_ALONE, _EPOCHS_TOGETHER = 30, 8  # members make up for each other's short training
-_FEWEST_STEPS, _MOST_STEPS = 300, 20_000
+FEWEST_STEPS, _MOST_STEPS = 300, 20_000
 
 
 def operations(device: torch.device, precision: str) -> float:
@@ -20,8 +20,8 @@ def operations(device: torch.device, precision: str) -> float:
     return CPU_OPERATIONS[precision] if device.type == "cpu" else GPU_OPERATIONS
 
 
-def _steps(epochs: int, windows: int, batch_size: int) -> int:
-    return min(max(math.ceil(epochs * windows / batch_size), _FEWEST_STEPS), _MOST_STEPS)
+def _steps(epochs: int, windows: int, batch_size: int, fewest: int) -> int:
+    return min(max(math.ceil(epochs * windows / batch_size), fewest), _MOST_STEPS)
 
 
 def member_count(listed: int, asked: int | None) -> int:
@@ -29,18 +29,18 @@ def member_count(listed: int, asked: int | None) -> int:
     return min(asked or listed, listed)
 
 
-def limits(step_costs: Sequence[float], windows: int, batch_size: int, budget: float) -> list[int | None]:
+def limits(step_costs: Sequence[float], windows: int, batch_size: int, fewest: int, budget: float) -> list[int | None]:
     """For each member, the steps that an even share of the budget pays for; None if its short training is paid."""
     paid = [max(int(budget / len(step_costs) / max(cost, 1)), 1) for cost in step_costs]
-    return [steps if steps < _steps(_EPOCHS_TOGETHER, windows, batch_size) else None for steps in paid]
+    return [steps if steps < _steps(_EPOCHS_TOGETHER, windows, batch_size, fewest) else None for steps in paid]
 
 
 def plan(
-    step_costs: Sequence[float], windows: int, batch_size: int, budget: float, steps: int | None
+    step_costs: Sequence[float], windows: int, batch_size: int, fewest: int, budget: float, steps: int | None
 ) -> tuple[int, list[int | None]]:
     """The run's steps, and the most that each member takes of them, so that a costly one holds no cheap one back."""
-    wanted = _steps(_EPOCHS_TOGETHER if len(step_costs) > 1 else _EPOCHS_ALONE, windows, batch_size)
-    if any(most := limits(step_costs, windows, batch_size, budget)) and not all(most):
+    wanted = _steps(_EPOCHS_TOGETHER if len(step_costs) > 1 else _EPOCHS_ALONE, windows, batch_size, fewest)
+    if any(most := limits(step_costs, windows, batch_size, fewest, budget)) and not all(most):
         return steps or wanted, most
     return steps or max(min(wanted, int(budget / max(sum(step_costs), 1))), 1), [None] * len(step_costs)
 

@@ -75,7 +75,8 @@ def _settled(
     backbone = new_network(tracks[0].member, job, settings).backbone
     batch_size = settings.batch_size or getattr(backbone, "batch_size", 32)
     precision = native_precision(device) if settings.precision == "auto" else settings.precision
-    sizes = len(job.source.windows), batch_size, budget.operations(device, precision)
+    fewest_steps = getattr(backbone, "fewest_steps", budget.FEWEST_STEPS)
+    sizes = len(job.source.windows), batch_size, fewest_steps, budget.operations(device, precision)
     nominal = settings.model_copy(update={"steps": 1000})
 
     def step_cost(place: int) -> float:

@@ -26,5 +26,5 @@ def test_deepconvlstm_has_its_published_size_and_cost():
     assert forward_operations(network) == pytest.approx(230e6, rel=0.02)
     cost = ByMethod.passes * 64 * forward_operations(network)
     hardware = [("cpu", "float32"), ("cpu", "bfloat16"), ("cuda", "bfloat16")]
-    steps = [plan([cost], 14_292, 64, operations(torch.device(kind), name), None)[0] for kind, name in hardware]
+    steps = [plan([cost], 14_292, 64, 900, operations(torch.device(kind), name), None)[0] for kind, name in hardware]
     assert 500 < steps[0] < steps[1] < steps[2]

@@ -6,9 +6,15 @@ import pytest
 import torch
 
 from harda import Adapter, HardaError, load
+from harda.configs.recipe import find_recipe
+from harda.configs.schema import Settings
 from harda.data.axes import describe_turn, find_turn
 from harda.data.sensors import IMU_CHANNELS, devices
+from harda.data.windows import WindowSpec
+from harda.methods.source_only import SourceOnly
 from harda.training import budget, stages
+from harda.training.domains import Job, Source
+from harda.training.plan import training_plan
 
 
 @pytest.mark.parametrize(
@@ -27,13 +33,22 @@ def test_a_mirror_or_a_quarter_turn_between_other_people_is_found(watch, order, 
 
 def test_the_budget_counts_operations():
     allowed, cheap, costly = 1e15, 1e9, 1e12
-    assert budget.plan([cheap] * 2, 200, 32, allowed, None) == (300, [None, None])
-    assert budget.plan([cheap] * 2, 3200, 32, allowed, None) == (800, [None, None])
-    assert budget.plan([cheap], 3200, 32, allowed, None) == (3000, [None])
-    assert budget.plan([costly], 32_000, 32, allowed, None) == (1000, [None])
-    assert budget.plan([costly, cheap], 32_000, 32, allowed, None) == (8000, [500, None])
-    assert budget.plan([costly] * 2, 32_000, 32, allowed, None) == (500, [None, None])
-    assert budget.plan([costly] * 2, 32_000, 32, allowed, 7000) == (7000, [None, None])
+    assert budget.plan([cheap] * 2, 200, 32, 300, allowed, None) == (300, [None, None])
+    assert budget.plan([cheap] * 2, 3200, 32, 300, allowed, None) == (800, [None, None])
+    assert budget.plan([cheap], 3200, 32, 300, allowed, None) == (3000, [None])
+    assert budget.plan([costly], 32_000, 32, 300, allowed, None) == (1000, [None])
+    assert budget.plan([costly, cheap], 32_000, 32, 300, allowed, None) == (8000, [500, None])
+    assert budget.plan([costly] * 2, 32_000, 32, 300, allowed, None) == (500, [None, None])
+    assert budget.plan([costly] * 2, 32_000, 32, 300, allowed, 7000) == (7000, [None, None])
+
+
+@pytest.mark.parametrize(("backbone", "steps"), [("cnn", 300), ("deepconvlstm", 900)])
+def test_a_backbone_that_learns_slowly_gets_more_steps_on_a_small_source(waves, backbone, steps):
+    x, y = waves()
+    source = Source(x, np.unique(y, return_inverse=True)[1], np.zeros(len(y), int))
+    job, settings = Job(WindowSpec(shape=x.shape[1:]), len(set(y)), source), Settings(backbone=backbone)
+    plan = training_plan(job, find_recipe("auto", "imu"), settings, SourceOnly, lambda *_: ())
+    assert plan.settings.steps == steps
 
 
 def test_a_costly_backbone_trains_for_fewer_steps_beside_the_cheap_members_and_says_so(waves, monkeypatch):
