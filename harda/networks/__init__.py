@@ -6,6 +6,7 @@ from harda.registry import find
 # gives it. It maps a batch of inputs to (batch, features). Its class may declare:
 #   batch_size, learning_rate   the defaults for it
 #   fewest_steps                the shortest default run, if it learns slowly
+#   rate_factors                for some of its weights, by name, a factor of the learning rate
 #   side_by_side = True         it is too small to keep several cores busy, and draws nothing from torch's generator
 #   stays_float32 = True        it is so small that casts to bfloat16 would cost more than they save
 BACKBONES = {

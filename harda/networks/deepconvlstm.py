@@ -36,6 +36,9 @@ class DeepConvLSTM(nn.Module):
         self.convolutions = nn.Sequential(*layers)
         self.lstm = nn.LSTM(channels * _FILTERS, _HIDDEN, num_layers=2, batch_first=True)
         nn.init.normal_(self.lstm.get_parameter("weight_ih_l0"), std=0.5 * (channels * _FILTERS) ** -0.5)
+        # Adam's steps add up over thousands of positive inputs, and would saturate the gates. So the rate falls with
+        # their number, as in Yang et al. 2022.
+        self.rate_factors = {"lstm.weight_ih_l0": min(_HIDDEN / self.lstm.input_size, 1.0)}
 
     def forward(self, windows: Tensor) -> Tensor:
         """(batch, channels, time) to (batch, 128)."""

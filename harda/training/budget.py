@@ -38,11 +38,15 @@ def limits(step_costs: Sequence[float], windows: int, batch_size: int, fewest: i
 def plan(
     step_costs: Sequence[float], windows: int, batch_size: int, fewest: int, budget: float, steps: int | None
 ) -> tuple[int, list[int | None]]:
-    """The run's steps, and the most that each member takes of them, so that a costly one holds no cheap one back."""
+    """The run's steps, and the most that each member takes of them, so that a costly one holds no cheap one back.
+
+    In under the `fewest` steps a member may learn nothing, so it gets those for as long as the whole budget pays.
+    """
+    paid = max(int(budget / max(sum(step_costs), 1)), 1)
     wanted = _steps(_EPOCHS_TOGETHER if len(step_costs) > 1 else _EPOCHS_ALONE, windows, batch_size, fewest)
     if any(most := limits(step_costs, windows, batch_size, fewest, budget)) and not all(most):
-        return steps or wanted, most
-    return steps or max(min(wanted, int(budget / max(sum(step_costs), 1))), 1), [None] * len(step_costs)
+        return steps or wanted, [own and max(own, min(fewest, paid)) for own in most]
+    return steps or min(wanted, paid), [None] * len(step_costs)
 
 
 def forward_operations(network: Network) -> int:

@@ -42,7 +42,9 @@ def train(
     """Minimise the sum of the method's loss terms with AdamW. `report` is told how many steps are done."""
     assert settings.steps and settings.learning_rate
     device, modules = network.mean.device, nn.ModuleList([network, method]).train()
-    modules.append(optimiser := AdamW(modules.parameters(), settings.weight_decay))
+    declared = getattr(network.backbone, "rate_factors", {})
+    factors = {network.backbone.get_parameter(name): factor for name, factor in declared.items()}
+    modules.append(optimiser := AdamW(modules.parameters(), settings.weight_decay, factors))
     history = checkpoint.restore(modules) if checkpoint else History()
     report(history.step)
     keep_freed_memory()

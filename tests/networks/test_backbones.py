@@ -19,6 +19,17 @@ def test_a_backbone_trains_saves_and_loads(waves, backbone):
     assert np.array_equal(harda.load("run").predict_proba(x), model.predict_proba(x))
 
 
+def test_a_step_of_deepconvlstm_moves_its_gates_no_further_for_more_channels():
+    moves = []
+    for channels in (2, 40):
+        x, y = np.random.default_rng(0).normal(size=(16, channels, 20)), np.arange(16) % 2
+        common = {"backbone": "deepconvlstm", "recipe": "paper", "steps": 1, "batch_size": 16}
+        fitted = (harda.Adapter(learning_rate=rate, **common).fit(x, y) for rate in (1e-9, 1e-3))
+        before, after = (each.model_.networks[0].backbone.lstm.weight_ih_l0.detach() for each in fitted)
+        moves.append(float((after - before).abs().sum(dim=1).mean()))
+    assert 0.5 < moves[1] / moves[0] < 2
+
+
 def test_deepconvlstm_has_its_published_size_and_cost():
     network = Network((113, 24), nn.Identity(), find_backbone("deepconvlstm"), 18)
     assert network.backbone.convolutions(torch.zeros(1, 1, 24, 113)).shape == (1, 64, 8, 113)

@@ -38,6 +38,8 @@ def test_the_budget_counts_operations():
     assert budget.plan([cheap], 3200, 32, 300, allowed, None) == (3000, [None])
     assert budget.plan([costly], 32_000, 32, 300, allowed, None) == (1000, [None])
     assert budget.plan([costly, cheap], 32_000, 32, 300, allowed, None) == (8000, [500, None])
+    assert budget.plan([costly, cheap], 32_000, 32, 900, allowed, None) == (8000, [900, None])
+    assert budget.plan([costly, cheap], 32_000, 32, 2000, allowed, None) == (8000, [999, None])
     assert budget.plan([costly] * 2, 32_000, 32, 300, allowed, None) == (500, [None, None])
     assert budget.plan([costly] * 2, 32_000, 32, 300, allowed, 7000) == (7000, [None, None])
 
